@@ -1,0 +1,51 @@
+"""Everything that the simulation needs from outside Flower's public API."""
+
+from flwr.app import Message, Metadata, RecordDict
+from flwr.app.message.message import make_message
+from flwr.app.message.recorddict import RecordType
+from flwr.common import serde
+from flwr.common.constant import SUPERLINK_NODE_ID, ErrorCode
+from flwr.proto.recorddict_pb2 import RecordDict as WireRecords
+from flwr.supercore.run import Run
+from flwr.supercore.task_identity import TaskIdentity
+
+__all__ = [
+    "SUPERLINK_NODE_ID",
+    "ErrorCode",
+    "RecordType",
+    "Run",
+    "copy_metadata",
+    "join_run",
+    "make_message",
+    "set_message_id",
+    "transmit",
+]
+
+
+def join_run() -> Run:
+    """Return this process's run. Outside Flower's runtime start one: a Message needs it."""
+    if TaskIdentity._run_id is None:
+        TaskIdentity.run_id = 1
+    if TaskIdentity._task_id is None:
+        TaskIdentity.task_id = 1
+    if TaskIdentity._node_id is None:
+        TaskIdentity.node_id = SUPERLINK_NODE_ID
+    return Run.create_empty(TaskIdentity.run_id)
+
+
+def set_message_id(message: Message, message_id: str) -> None:
+    """Name a message in place, as Flower's own Grids do."""
+    vars(message.metadata)["_message_id"] = message_id
+
+
+def copy_metadata(metadata: Metadata) -> Metadata:
+    """Copy metadata, all of whose fields are immutable."""
+    twin = Metadata.__new__(Metadata)
+    vars(twin).update(vars(metadata))
+    return twin
+
+
+def transmit(records: RecordDict) -> RecordDict:
+    """Return what arrives once `records` have been turned into bytes and back."""
+    wire = serde.recorddict_to_proto(records).SerializeToString()
+    return serde.recorddict_from_proto(WireRecords.FromString(wire))
