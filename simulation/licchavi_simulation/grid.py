@@ -115,7 +115,7 @@ class LocalGrid(Grid):
                 "partition-id": self.node_ids.index(node),
                 "num-partitions": len(self.node_ids),
             },
-            state=self._states.pop(node, None) or RecordDict(),
+            state=self._states.pop(node) if node in self._states else RecordDict(),
             run_config=dict(self._run_config),
         )
         try:
