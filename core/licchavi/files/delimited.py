@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -30,17 +31,19 @@ class _Header:
     merit: tuple[int, bool, int]
 
 
-def read_delimited(path: Path) -> Table:
-    """Read a text table, finding its separator and its header."""
+def read_delimited(path: Path, chosen: Collection[str]) -> Table:
+    """Read a text table, finding its separator and its header, which has the `chosen` names."""
     data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     head = _decode(path, data)[:_HEAD_CHARACTERS]
     if not head.strip(PADDING):
         raise InputError(f"{path}: the file is empty.")
-    headers = [header for separator in ",;\t|" if (header := _find_header(head, separator))]
+    if head.startswith("```"):  # Pasted with its code fence. The top one passes for a title.
+        data = data.rstrip().removesuffix(b"```")
+    headers = [header for mark in ",;\t|" if (header := _find_header(path, head, mark, chosen))]
     if not headers:
         raise InputError(f"{path}: no header found. A quote is left open, or a cell is too long.")
     header = max(headers, key=lambda header: header.merit)
-    return _read_rows(path, data[header.size :], header)
+    return _read_rows(path, data, header)
 
 
 def read_headless(path: Path, separator: str, names: list[str]) -> Table:
@@ -59,7 +62,7 @@ def _decode(path: Path, data: bytes) -> str:
         ) from None
 
 
-def _find_header(head: str, separator: str) -> _Header | None:
+def _find_header(path: Path, head: str, separator: str, chosen: Collection[str]) -> _Header | None:
     """The header if cells are split by `separator`, with how well that fits the first rows."""
     if separator != "," and separator not in head:
         return None
@@ -69,13 +72,14 @@ def _find_header(head: str, separator: str) -> _Header | None:
     rows, ends = [], []
     try:
         for row in islice(reader, HEAD_ROWS):
+            check_limit(path, "columns", len(row))
             rows.append(row)
             ends.append(reader.line_num)
     except csv.Error:
         pass  # The rows so far may hold the header. The full parse reports what is wrong.
     if not rows:
         return None
-    at, usual = find_header(rows)
+    at, usual = find_header(rows, chosen)
     names = [name.strip(PADDING) for name in rows[at]]
     widths = [len(row) for row in rows[at:] if len(row) > 1]
     even = len(names) > 1 and 2 * widths.count(len(names)) > len(widths) + (len(rows) > at + 1)
@@ -85,14 +89,13 @@ def _find_header(head: str, separator: str) -> _Header | None:
 
 
 def _read_rows(path: Path, data: bytes, header: _Header) -> Table:
-    check_limit(path, "columns", header.width)
     lines = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
-    check_shape(path, lines, header.width)
+    check_shape(path, lines - header.row, header.width)
     columns = _split_regular(data, header)
     if columns is None:
         columns = _split_irregular(path, data, header)
     count = len(header.names)
-    rows = np.arange(len(columns[0]), dtype=np.int32) + header.row + 1
+    rows = np.arange(len(columns[0])) + (header.row + 1)
     names = header.names + [""] * (header.width - count)
     table = Table(path, names, columns, rows, decimal_comma=header.separator == ";")
     for extra in range(count, header.width):
@@ -105,14 +108,14 @@ def _read_rows(path: Path, data: bytes, header: _Header) -> Table:
 def _split_regular(data: bytes, header: _Header) -> list[pa.ChunkedArray] | None:
     """Arrow's parser, which is fast but needs rows of one length and well-placed quotes."""
     names = list(map(str, range(header.width)))
-    if not data.strip():
+    if len(data) <= header.size:
         return [pa.chunked_array([], pa.string()) for _ in names]
-    quoted = b'"' in data
-    if quoted and (data.count(b'"') % 2 or f'{header.separator} "'.encode() in data):
+    quoted = data.find(b'"', header.size) >= 0
+    if quoted and (data.count(b'"', header.size) % 2 or f'{header.separator} "'.encode() in data):
         return None
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
+            pa.BufferReader(memoryview(data)[header.size :]),
             pyarrow.csv.ReadOptions(
                 column_names=names, block_size=min(max(2**22, header.width * 2**13), 2**28)
             ),
@@ -136,7 +139,7 @@ def _split_irregular(path: Path, data: bytes, header: _Header) -> list[pa.Chunke
     names = header.separator.join(map(str, range(header.width))).encode()
     try:
         frame = pd.read_csv(
-            io.BytesIO(names + b"\n" + data),
+            io.BytesIO(names + b"\n" + data[header.size :]),
             sep=header.separator,
             header=None,
             dtype=object,

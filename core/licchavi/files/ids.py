@@ -55,11 +55,12 @@ def _distinct_ids(cells: Cells) -> tuple[np.ndarray, pa.Array]:
         at = lengths[codes].argmax()
         check_limit(cells.locate(at), "characters in an id", lengths.max())
     unusual = pc.or_(pc.invert(pc.string_is_ascii(names)), pc.starts_with(names, "'"))
-    tidied = pa.array(map(_tidy, names.filter(unusual).to_pylist()), pa.string())
+    tidied = pa.array(map(tidy, names.filter(unusual).to_pylist()), pa.string())
     return codes, pc.replace_with_mask(names, unusual, tidied)
 
 
-def _tidy(name: str) -> str:
+def tidy(name: str) -> str:
+    """Text without the differences that nobody can see, or an apostrophe before a formula."""
     name = unicodedata.normalize("NFC", name).replace("\u00a0", " ")
     return re.sub(r"^'(?='*[=+\-@])", "", name)
 

@@ -11,7 +11,7 @@ LIMITS = {
     "rows": 100_000_000,
     "columns": 100_000,
     "cells": 500_000_000,
-    "cells in a sheet": 50_000_000,
+    "cells in a workbook": 50_000_000,
     "characters in an id": 1_000,
 }
 

@@ -7,11 +7,11 @@ import pyarrow.compute as pc
 from licchavi.arrays import Floats
 from licchavi.errors import InputError
 from licchavi.files.answers import Answers
-from licchavi.files.ids import read_ids
+from licchavi.files.ids import read_ids, refuse_totals
 from licchavi.files.names import plain
 from licchavi.files.numbers import BLANKS
-from licchavi.files.table import Table, listing, quote
-from licchavi.files.values import Scale, read_values
+from licchavi.files.table import Cells, Table, listing, quote
+from licchavi.files.values import Scale, is_free_text, read_values
 
 _SIDES = {"a": -1, "left": -1, "first": -1, "b": 1, "right": 1, "second": 1}
 _TIES = dict.fromkeys(["tie", "draw", "equal", "both", "neither", "tiebothbad"], 0)
@@ -36,8 +36,13 @@ def read_long(table: Table, scale: Scale | None, *, needs_user: bool) -> Answers
         (ids["user"],) = read_ids(table.cells(user))
     if _compares(table):
         ids["item_a"], ids["item_b"], values, scale = _read_comparisons(table, scale)
+        if needs_user:  # One person may well have no negative answer.
+            _refuse_labels(table, values, scale)
     else:
-        item, value = table.require("item"), table.require("value")
+        hint = " If each item has its own column, use --layout wide."
+        item, value = table.require("item", hint), table.require("value", hint)
+        if user is None:
+            refuse_totals(table.cells(item))
         (ids["item"],) = read_ids(table.cells(item))
         values, scale = read_values(table.cells(value), scale)
     time = table.find("time")
@@ -70,10 +75,13 @@ def _has(table: Table, role: str) -> bool:
 
 
 def _compares(table: Table) -> bool:
-    if "item" in table.chosen:
+    if not table.chosen.keys().isdisjoint(["item_a", "item_b", "winner", "loser"]):
+        return True
+    if "item" in table.chosen or table.has("item", "value"):
         return False
     sides = sum(_has(table, role) for role in ("item_a", "item_b"))
-    return sides == 2 or _has(table, "loser") or (sides == 1 and not _has(table, "item"))
+    ranked = _has(table, "winner") and _has(table, "loser")
+    return sides == 2 or ranked or (sides == 1 and not _has(table, "item"))
 
 
 def _read_comparisons(
@@ -86,34 +94,41 @@ def _read_comparisons(
     a, b = read_ids(*map(table.cells, sides))
     if (same := a.codes == b.codes).any():
         table.cells(sides[1]).refuse(same.argmax(), "is compared with itself.")
-    graded = "value" in table.chosen or (_has(table, "value") and "winner" not in table.chosen)
-    if not graded and (ranked or _has(table, "winner")):
-        signs = np.ones(len(a)) if ranked else _read_winners(table, sides, a, b)
+    value, winner = table.find("value"), table.find("winner")
+    if "winner" in table.chosen and "value" not in table.chosen:
+        value = None
+    elif value is not None and winner is None and is_free_text(table.cells(value)):
+        value, winner = None, value
+    if winner is None:
+        return a, b, *read_values(table.cells(table.require("value")), scale, words=False)
+    names = [table.names[side] for side in sides]
+    signs = np.ones(len(a)) if ranked else _read_winners(table.cells(winner), names, a, b)
+    if value is None:
         scale = scale or (-1.0, 1.0)
         return a, b, signs * scale[1], scale
-    cells = table.cells(table.require("value"))
-    values, _ = read_values(cells, scale, words=False)
-    if ranked:
-        if (values < 0).any():
-            cells.refuse((values < 0).argmax(), "is negative, but the winner is the better item.")
-    elif not (values < 0).any():
-        if _has(table, "winner") and "value" not in table.chosen:  # The value is only a margin.
-            return a, b, values * _read_winners(table, sides, a, b), scale
-        seen = set(np.unique(values[~np.isnan(values)]))
-        if (scale is None and seen in ({0, 1}, {1, 2})) or (scale is not None and scale[0] >= 0):
-            raise InputError(
-                f"{table.path}: no comparison is negative, so the values may be labels. Write a "
-                "negative value to prefer item_a, a positive one for item_b, and 0 for a tie. "
-                "If they already mean that, give a scale around 0, such as --scale -1 1."
-            )
-    return a, b, values, scale
+    values, _ = read_values(table.cells(value), scale, words=False)
+    if (against := (values < 0) & (signs >= 0)).any():
+        table.cells(value).refuse(against.argmax(), "is negative, which contradicts the winner.")
+    return a, b, signs * np.abs(values), scale
 
 
-def _read_winners(table: Table, sides: list[int], a: pd.Categorical, b: pd.Categorical) -> Floats:
+def _refuse_labels(table: Table, values: Floats, scale: Scale | None) -> None:
+    """0 and 1, or 1 and 2, usually stand for the two sides, and nothing says which is which."""
+    if (values < 0).any() or _has(table, "winner"):
+        return
+    seen = set(np.unique(values[~np.isnan(values)]))
+    if seen in ({0, 1}, {1, 2}) if scale is None else scale[0] >= 0:
+        raise InputError(
+            f"{table.path}: no comparison is negative, so the values may be labels. Write a "
+            "negative value to prefer item_a, a positive one for item_b, and 0 for a tie. "
+            "If they already mean that, give a scale around 0, such as --scale -1 1."
+        )
+
+
+def _read_winners(cells: Cells, sides: list[str], a: pd.Categorical, b: pd.Categorical) -> Floats:
     """-1, 0 or 1 from a column that names the preferred item, its side, or a tie."""
-    cells = table.cells(table.require("winner"))
     codes, spellings = cells.distinct()
-    words = _SIDES | _TIES | {plain(table.names[sides[0]]): -1, plain(table.names[sides[1]]): 1}
+    words = _SIDES | _TIES | {plain(sides[0]): -1, plain(sides[1]): 1}
     signs = np.array([words.get(plain(word), np.nan) for word in spellings.to_pylist()])[codes]
     filled = np.flatnonzero(np.asarray(pc.not_equal(spellings, ""))[codes])
     (named,) = read_ids(cells.take(filled))

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
+@lru_cache(maxsize=2**14)
 def plain(name: str) -> str:
     """A name without its letter case, spaces and punctuation: `User ID` becomes `userid`."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -58,9 +60,6 @@ USUAL_NAMES = {
     "key": _tiers("id", "name", "email emailaddress"),
 }
 
-_ALL = {name for tiers in USUAL_NAMES.values() for tier in tiers for name in tier if len(name) > 1}
-
-
-def count_usual(cells: list[str]) -> int:
-    """How many different usual column names a row holds."""
-    return len(_ALL.intersection(plain(cell) for cell in cells if 0 < len(cell) < 40))
+ALL_USUAL_NAMES = {
+    name for tiers in USUAL_NAMES.values() for tier in tiers for name in tier if len(name) > 1
+}

@@ -1,6 +1,7 @@
 """Cells as numbers."""
 
 from contextlib import suppress
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +24,7 @@ def read_numbers(cells: Cells) -> Floats:
     return numbers
 
 
-def refuse_text(cells: Cells, position: int, advice: str = "") -> None:
+def refuse_text(cells: Cells, position: int | np.intp, advice: str = "") -> NoReturn:
     """Refuse a cell that should have held a number."""
     cells.refuse(position, f"is not a plain number such as 4, -0.5 or 1234.5.{advice}")
 

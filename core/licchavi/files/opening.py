@@ -1,7 +1,7 @@
 """From a path to its table, by the file's format."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -23,16 +23,16 @@ def open_table(
     path: PathLike, *, sheet: str | None = None, columns: Mapping[str, str] | None = None
 ) -> Table:
     """The table in a file, without its blank rows. `columns` maps roles to column names."""
-    path = Path(path)
-    for role in columns or {}:
+    path, columns = Path(path), columns or {}
+    for role in columns:
         if role not in USUAL_NAMES:
             roles = listing(role for role in USUAL_NAMES if role != "key")
             raise InputError(f"{quote(role)} is not a column's role. The roles are {roles}.")
     try:
         check_limit(path, "bytes", path.stat().st_size)
         if not path.is_file():
-            raise InputError(f"{path}: not a file.")
-        table = replace(_read(path, sheet), chosen=columns or {})
+            raise InputError(f"{path}: not a regular file.")
+        table = replace(_read(path, sheet, columns.values()), chosen=columns)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
     if len({table.named(name) for name in table.chosen.values()}) < len(table.chosen):
@@ -54,12 +54,12 @@ def beside(path: Path, name: str) -> Path | None:
     return files_in(path.parent).get(name.lower())
 
 
-def _read(path: Path, sheet: str | None) -> Table:
+def _read(path: Path, sheet: str | None, chosen: Collection[str]) -> Table:
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xlsm"):
         from licchavi.files.workbook import read_workbook
 
-        return read_workbook(path, sheet)
+        return read_workbook(path, sheet, chosen)
     if sheet is not None:
         raise InputError(f"{path}: --sheet applies only to xlsx workbooks.")
     if suffix in (".parquet", ".pq"):
@@ -70,4 +70,4 @@ def _read(path: Path, sheet: str | None) -> Table:
         raise InputError(f"{path}: {suffix} files are not read. Use CSV, TSV, xlsx or Parquet.")
     if separator := _MOVIELENS_SEPARATORS.get(path.name.lower()):
         return read_headless(path, separator, ["userId", "movieId", "rating", "timestamp"])
-    return read_delimited(path)
+    return read_delimited(path, chosen)

@@ -13,24 +13,23 @@ from licchavi.files.table import PADDING, Table
 
 
 def read_parquet(path: Path) -> Table:
-    """Read a Parquet file. Its rows are numbered from 1."""
+    """Read a Parquet file, except its lists and records. Rows are numbered from 1."""
     try:
         about = pq.read_metadata(path)
         check_shape(path, about.num_rows, about.num_columns)
-        groups = [about.row_group(at) for at in range(about.num_row_groups)]
-        parts = [group.column(at) for group in groups for at in range(group.num_columns)]
-        check_limit(path, "cells", sum(part.num_values for part in parts))
-        check_limit(path, "bytes once unpacked", sum(p.total_uncompressed_size for p in parts))
+        groups = map(about.row_group, range(about.num_row_groups))
+        check_limit(path, "bytes once unpacked", sum(group.total_byte_size for group in groups))
+        flat = [field.name for field in pq.read_schema(path) if not pa.types.is_nested(field.type)]
         # Repeated text stays packed until its full size is known.
-        texts = {part.path_in_schema for part in parts if part.physical_type == "BYTE_ARRAY"}
-        with pq.ParquetFile(path, read_dictionary=list(texts)) as file:
-            table = file.read()
+        with pq.ParquetFile(path, read_dictionary=flat) as file:
+            table = file.read(flat)
+        table.validate(full=True)
         check_limit(path, "bytes once unpacked", sum(map(_text_size, table.columns)))
         columns = list(map(_unpack, table.columns))
-    except (pa.ArrowException, OSError) as error:
+        names = [name.strip(PADDING) for name in table.column_names]
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: not a readable Parquet file ({error}).") from None
-    names = [name.strip(PADDING) for name in table.column_names]
-    return Table(path, names, columns, np.arange(1, len(table) + 1, dtype=np.int32))
+    return Table(path, names, columns, np.arange(1, len(table) + 1))
 
 
 def _text_size(column: pa.ChunkedArray) -> int:

@@ -16,8 +16,9 @@ def latest_answers(answers: Answers) -> Indices:
     """
     keys, reverse = _keys(answers)
     given = np.flatnonzero(~np.isnan(answers.values))
-    order = given[np.argsort(keys[given])]
-    same = np.diff(keys[order]) == 0
+    order: Indices = given[np.argsort(keys[given])]
+    keys = keys[order]
+    same = keys[1:] == keys[:-1]
     if not same.any():
         return order
     repeated = np.append(same, False) | np.append(False, same)
@@ -29,7 +30,7 @@ def latest_answers(answers: Answers) -> Indices:
     else:
         winners = _latest_by_time(answers, rivals, groups, reverse[rivals])
     order[first & repeated] = winners
-    return order[first]
+    return np.compress(first, order)
 
 
 def _keys(answers: Answers) -> tuple[Indices, np.ndarray]:

@@ -1,6 +1,7 @@
 """Tables with one row for each user or item: voting rights, features, facts and catalogues."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from licchavi.errors import InputError
-from licchavi.files.ids import read_ids, refuse_totals
+from licchavi.files.ids import read_ids, refuse_totals, tidy
 from licchavi.files.names import USUAL_NAMES, plain
 from licchavi.files.numbers import parse_numbers, read_numbers, refuse_text
 from licchavi.files.opening import PathLike, open_table
 from licchavi.files.table import Cells, Table
-from licchavi.files.values import read_values
+from licchavi.files.values import is_free_text, read_values
 
 _LABELS = set().union(*USUAL_NAMES["text"])
 
@@ -28,18 +29,18 @@ def read_voting_rights(
 def read_item_features(
     path: PathLike, *, columns: Mapping[str, str] | None = None, sheet: str | None = None
 ) -> pd.DataFrame:
-    """Numeric features by item. Yes and no are 1 and 0, and a title or text is left out."""
+    """Numeric features by item. Yes and no are 1 and 0, and columns of text are left out."""
     table = open_table(path, sheet=sheet, columns=columns)
     key, items = _read_key(table, "item")
     features = {}
     for name, cells in _other_columns(table, key).items():
-        if plain(name) in _LABELS and parse_numbers(cells)[1].any():
+        if is_free_text(cells) or (plain(name) in _LABELS and parse_numbers(cells)[1].any()):
             continue
         features[name], _ = read_values(cells, None)
         if (blank := np.isnan(features[name])).any():
             cells.refuse(blank.argmax(), "stands where a number belongs. Every item needs one.")
     if not features:
-        table.refuse("no column of features.")
+        table.refuse("no column of numbers.")
     return pd.DataFrame(features, index=items)
 
 
@@ -66,7 +67,10 @@ def voting_rights_in(table: Table, blank: float = np.nan) -> "pd.Series[float]":
     """The voting rights in a table. A blank one is refused, unless `blank` gives its value."""
     key, users = _read_key(table, "user")
     others = [at for at, name in enumerate(table.names) if name and at != key]
-    cells = table.cells(others[0] if len(others) == 1 else table.require("voting_right"))
+    column = others[0] if len(others) == 1 else table.find("voting_right")
+    if column is None:
+        table.refuse("no column of voting rights. Name one 'voting_right'.")
+    cells = table.cells(column)
     rights = np.nan_to_num(read_numbers(cells), nan=blank)
     if not (valid := rights >= 0).all():
         cells.refuse(valid.argmin(), "is not a voting right, which is a number from 0 up.")
@@ -76,12 +80,10 @@ def voting_rights_in(table: Table, blank: float = np.nan) -> "pd.Series[float]":
 def texts_in(table: Table) -> dict[str, str]:
     """The text of each item in a table."""
     key, items = _read_key(table, "item")
-    names = ["" if at == key else name for at, name in enumerate(table.names)]
-    chosen = {role: name for role, name in table.chosen.items() if role == "text"}
-    text = Table(table.path, names, table.columns, table.rows, chosen=chosen).find("text")
+    text = replace(table, chosen={**table.chosen, "item": table.names[key]}).find("text")
     if text is None:
         return dict.fromkeys(items, "")
-    return dict(zip(items, table.cells(text).text().to_pylist(), strict=True))
+    return dict(zip(items, map(tidy, table.cells(text).text().to_pylist()), strict=True))
 
 
 def _read_key(table: Table, role: str) -> tuple[int, "pd.Index[str]"]:
@@ -91,7 +93,7 @@ def _read_key(table: Table, role: str) -> tuple[int, "pd.Index[str]"]:
         candidates = [table.find("key"), key, *table.unnamed()]
         key = next((at for at in candidates if at is not None), None)
     if key is None:
-        key = table.require(role)
+        table.refuse(f"no {role} column. Name one {role!r}.")
     if not len(table.rows):
         raise InputError(f"{table.path}: no rows below the header.")
     cells = table.cells(key)
@@ -128,6 +130,9 @@ def _read_fact(cells: Cells) -> "np.ndarray | pd.Categorical":
     missing = pc.is_in(pc.utf8_lower(text), pa.array(["", "n/a", "nan", "<na>", "null"]))
     filled = np.flatnonzero(~np.asarray(missing))
     (present,) = read_ids(cells.take(filled))
-    codes = np.full(len(text), -1)
-    codes[filled] = present.codes
-    return pd.Categorical.from_codes(codes, dtype=present.dtype)
+    # "North" and "north" are one category, under its commonest spelling.
+    spellings = pd.Series(np.bincount(present.codes), index=present.categories)
+    usual = spellings.groupby(spellings.index.str.casefold()).transform("idxmax")
+    facts = np.full(len(text), None)
+    facts[filled] = usual.to_numpy()[present.codes]
+    return pd.Categorical(facts)

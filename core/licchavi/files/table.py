@@ -37,11 +37,11 @@ class Cells:
     locate: Callable[[int], str]
     decimal_comma: bool = False
 
-    def refuse(self, position: int, cause: str) -> NoReturn:
+    def refuse(self, position: int | np.intp, cause: str) -> NoReturn:
         """Raise an error that gives the place and content of a cell, then `cause`."""
         content = self.values[int(position)].as_py()
         shown = "a blank cell" if content is None else quote(content)
-        raise InputError(f"{self.locate(position)}: {shown} {cause}")
+        raise InputError(f"{self.locate(int(position))}: {shown} {cause}")
 
     def take(self, positions: Indices) -> "Cells":
         return replace(
@@ -141,10 +141,10 @@ class Table:
                 return found[0]
         return None
 
-    def require(self, role: str) -> int:
+    def require(self, role: str, hint: str = "") -> int:
         column = self.find(role)
         if column is None:
-            self.refuse(f"no {role} column. Name one {role!r}, or use --column {role}=NAME.")
+            self.refuse(f"no {role} column. Name one {role!r}, or use --column {role}=NAME.{hint}")
         return column
 
     def unnamed(self) -> list[int]:

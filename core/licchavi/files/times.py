@@ -56,4 +56,5 @@ def _seconds(spellings: pa.Array, order: str) -> Floats:
     times = pd.to_datetime(dates, format="ISO8601", utc=True, errors="coerce")
     if (times.isna() & dates.notna()).any():
         times = pd.to_datetime(dates, format="mixed", utc=True, errors="coerce")
-    return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), dtype=np.float64)
+    moments = times.dt.tz_localize(None).to_numpy()
+    return np.asarray((moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from licchavi.arrays import Floats
 from licchavi.errors import InputError
-from licchavi.files.numbers import parse_numbers, refuse_text
+from licchavi.files.numbers import BLANKS, parse_numbers, refuse_text
 from licchavi.files.table import Cells
 
 Scale: TypeAlias = tuple[float, float]
@@ -32,7 +32,9 @@ _VOCABULARIES = [
     {"dislike": -1, "like": 1, **_MIDDLE},
     _FIVE_POINTS,
 ]
-WORDS = sorted({word for vocabulary in _VOCABULARIES for word in vocabulary})
+_WORDS = sorted({word for vocabulary in _VOCABULARIES for word in vocabulary})
+# A number with a currency, unit or label around it, or a spreadsheet's error.
+_LIKE_NUMBER = r"^[-−+(.\p{Sc}\pZ]*\pN[\pN.,\pZ]*(e[-+]?\d+)?\PN*$|^#\pL.*[!?]$|^#n/a$"
 
 
 def check_scale(scale: Scale | None) -> Scale | None:
@@ -54,7 +56,7 @@ def read_values(
         if not words:
             refuse_text(cells, first)
         if not np.isnan(values).all():
-            is_word = pc.utf8_lower(cells.text())[first].as_py() in WORDS
+            is_word = pc.utf8_lower(cells.text())[first].as_py() in _WORDS
             refuse_text(cells, first, " Words cannot be mixed with numbers." * is_word)
         values = values.copy()
         values[is_text], scale = _read_words(cells.take(np.flatnonzero(is_text)), scale)
@@ -84,3 +86,19 @@ def _read_words(cells: Cells, scale: Scale | None) -> tuple[Floats, Scale]:
     own = float(min(vocabulary.values())), float(max(vocabulary.values()))
     values = np.interp([vocabulary[word] for word in spellings.to_pylist()], own, scale or own)
     return values[codes], scale or own
+
+
+def is_free_text(cells: Cells) -> bool:
+    """Whether a column has text and no answer at all. Text among answers is an error instead."""
+    if pa.types.is_temporal(cells.values.type):
+        return True
+    if not pa.types.is_string(cells.values.type):
+        return False
+    spellings = pc.unique(cells.values).drop_null()
+    if len(spellings) and spellings[0].as_py().lstrip("-").isdigit():
+        return False
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(spellings))
+    text = text.filter(pc.invert(pc.is_in(text, pa.array(BLANKS))))
+    like_number = pc.match_substring_regex(text, _LIKE_NUMBER)
+    is_answer = pc.or_(like_number, pc.is_in(text, pa.array(_WORDS)))
+    return len(text) > 0 and not pc.any(is_answer).as_py()

@@ -5,41 +5,44 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from licchavi.errors import InputError
 from licchavi.files.answers import Answers
 from licchavi.files.ids import read_ids, refuse_totals
 from licchavi.files.names import USUAL_NAMES, plain
-from licchavi.files.numbers import BLANKS
+from licchavi.files.numbers import parse_numbers
 from licchavi.files.table import Cells, Table, listing
-from licchavi.files.values import WORDS, Scale, read_values
+from licchavi.files.values import Scale, is_free_text, read_values
 
 # Plain names of the columns that Polis and survey tools add, and of a few that are never items.
 _NOT_ITEMS = {
     *("groupid", "ncomments", "nvotes", "nagree", "ndisagree", "xid"),
-    *("startdate", "starttime", "status", "ipaddress", "progress", "durationinseconds"),
-    *("finished", "locationlatitude", "locationlongitude", "externalreference", "collectorid"),
-    *("lastpage", "seed", "age", "gender", "sex", "total", "sum", "average"),
-}.union(*USUAL_NAMES["time"], *USUAL_NAMES["key"], *USUAL_NAMES["user"][:3])
+    *("startdate", "starttime", "ipaddress", "durationinseconds"),
+    *("locationlatitude", "locationlongitude", "externalreference", "collectorid"),
+    *("lastpage", "age", "gender", "sex", "total", "sum", "average"),
+}.union(*USUAL_NAMES["time"], *USUAL_NAMES["key"], *USUAL_NAMES["user"][:3]) - {"time"}
+# These may well be items, except in a survey tool's export, which has response ids.
+_SURVEY_COLUMNS = {"status", "progress", "finished", "seed"}
 _ADVICE = (
-    "For one answer in each row, name the columns user, item and value, or use --column "
-    "ROLE=NAME. For one user in each row and one item in each column, use --layout wide."
+    "For one answer in each row, put a header above with user, item and value, or use "
+    "--column ROLE=NAME. For one user in each row and one item in each column, use --layout wide."
 )
 
 
 def read_wide(table: Table, scale: Scale | None, ignore: Collection[int], *, sure: bool) -> Answers:
     """The answers in a matrix. Unless `sure` of the layout, refuse what may be something else."""
     table = _without_survey_labels(table)
-    user, time = _find_user(table), table.find("time")
+    user, time = _find_user(table), _find_time(table)
     named = [at for at, name in enumerate(table.names) if name and at not in (user, time, *ignore)]
-    items = [at for at in named if plain(table.names[at]) not in _NOT_ITEMS]
-    texts = {at for at in items if _is_free_text(table.cells(at))}
-    items = [at for at in items if at not in texts]
+    others = _NOT_ITEMS | _SURVEY_COLUMNS if table.has("responseid") else _NOT_ITEMS
+    items = [at for at in named if plain(table.names[at]) not in others]
+    texts = {at for at in items if is_free_text(table.cells(at))}
+    unnamed = table.unnamed()
+    items = [at for at in items if at not in texts and at not in unnamed]
     if user is None and len(texts) == 1 and time is None:
         (user,) = texts
-    for at in table.unnamed():
-        if at != user and (at > 0 or user is None) and plain(table.names[at]) == "":
+    for at in unnamed:
+        if at not in (user, 0) and not table.names[at]:
             table.refuse(f"column {at + 1} holds values but has no name.")
     if not items or (not sure and (len(items) < 2 or (user is None and time is None))):
         table.refuse(f"the layout is not clear. {_ADVICE}")
@@ -53,7 +56,7 @@ def read_wide(table: Table, scale: Scale | None, ignore: Collection[int], *, sur
         people = table.cells(user)
         refuse_totals(people)
     (users,) = read_ids(people)
-    if not sure and len(items) < 5 and len(users.categories) < 0.75 * len(users):
+    if not sure and len(users.categories) < (0.75 if len(items) < 5 else 0.5) * len(users):
         table.refuse(f"users have several rows, but no column names the item. {_ADVICE}")
     return _stack(table, users, items, time, scale, tuple(notes))
 
@@ -65,27 +68,20 @@ def _find_user(table: Table) -> int | None:
     return next(iter(table.unnamed()), None)
 
 
+def _find_time(table: Table) -> int | None:
+    """The column of times. One called "time" that holds small numbers is an item, like "cost"."""
+    column = table.find("time")
+    if column is None or "time" in table.chosen or plain(table.names[column]) != "time":
+        return column
+    numbers, _ = parse_numbers(table.cells(column))
+    return None if (np.abs(numbers) <= 100).any() else column
+
+
 def _without_survey_labels(table: Table) -> Table:
     """Qualtrics puts the questions and their import ids in two rows below the header."""
     if len(table.rows) >= 2 and str(table.columns[0][1].as_py()).startswith('{"ImportId"'):
         return table.take(np.arange(2, len(table.rows)))
     return table
-
-
-def _is_free_text(cells: Cells) -> bool:
-    """Whether a column has text and no answer at all. Text among answers is an error instead."""
-    if pa.types.is_temporal(cells.values.type):
-        return True
-    if not pa.types.is_string(cells.values.type):
-        return False
-    spellings = pc.unique(cells.values).drop_null()
-    if len(spellings) and spellings[0].as_py().lstrip("-").isdigit():
-        return False
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(spellings))
-    text = text.filter(pc.invert(pc.is_in(text, pa.array(BLANKS))))
-    like_number = pc.match_substring_regex(text, r"^[-−+(]?[\pN.,\pZ]+(e[-+]?\d+)?[-)%]?$|^#")
-    is_answer = pc.or_(like_number, pc.is_in(text, pa.array(WORDS)))
-    return len(text) > 0 and not pc.any(is_answer).as_py()
 
 
 def _stack(
