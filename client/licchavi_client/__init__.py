@@ -1,3 +1,11 @@
-"""The ClientApp, which holds one user's answers."""
+"""The ClientApp, which holds one user's answers. It needs neither pandas nor SciPy."""
 
-import licchavi_proto  # noqa: F401  Turns Flower's reporting off.
+from typing import TYPE_CHECKING
+
+from licchavi_proto.lazy import lazy_names  # That package also turns Flower's reporting off.
+
+if TYPE_CHECKING:
+    from licchavi_client.app import create_client_app
+
+__all__ = ["create_client_app"]
+__getattr__ = lazy_names(__name__, {"create_client_app": "app"})

@@ -1,21 +1,21 @@
-"""Flower strategies. Each loads on first use."""
+"""Flower strategies."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-import licchavi_proto  # noqa: F401  Turns Flower's reporting off.
+from licchavi_proto.lazy import lazy_names  # That package also turns Flower's reporting off.
 
 if TYPE_CHECKING:
-    from licchavi_server.dropin import QRGM as QRGM
+    from licchavi_server.dropin import QRGM
+    from licchavi_server.result import LicchaviResult, QuorumError
+    from licchavi_server.strategy import CovariantLicchaviStrategy
 
-_HOMES = {
-    "QRGM": "dropin",
-}
-
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__all__ = ["QRGM", "CovariantLicchaviStrategy", "LicchaviResult", "QuorumError"]
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "QRGM": "dropin",
+        "CovariantLicchaviStrategy": "strategy",
+        "LicchaviResult": "result",
+        "QuorumError": "result",
+    },
+)

@@ -1,17 +1,12 @@
 """Many clients on one machine: the in-process Grid, populations, attacks and evaluation."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-import licchavi_proto  # noqa: F401  Turns Flower's reporting off.
+from licchavi_proto.lazy import lazy_names  # That package also turns Flower's reporting off.
 
 if TYPE_CHECKING:
-    from licchavi_simulation.grid import LocalGrid as LocalGrid
+    from licchavi_simulation.grid import LocalGrid
+    from licchavi_simulation.run import simulate
 
-__all__ = ["LocalGrid"]
-
-
-def __getattr__(name: str) -> object:
-    if name != "LocalGrid":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module(f"{__name__}.grid").LocalGrid
+__all__ = ["LocalGrid", "simulate"]
+__getattr__ = lazy_names(__name__, {"LocalGrid": "grid", "simulate": "run"})
