@@ -85,7 +85,7 @@ def _find_header(path: Path, head: str, separator: str, chosen: Collection[str])
     even = len(names) > 1 and 2 * widths.count(len(names)) > len(widths) + (len(rows) > at + 1)
     size = len("".join(kept[: ends[at]]).encode())
     merit = (usual, even, len(names) if at == 0 or even else 0)
-    return _Header(separator, names, at + 1, size, max([len(names), *widths]), merit)
+    return _Header(separator, names, at + 1, size, max(1, len(names), *widths), merit)
 
 
 def _read_rows(path: Path, data: bytes, header: _Header) -> Table:
