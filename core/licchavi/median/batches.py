@@ -34,11 +34,13 @@ class Batch:
 
     def deviations(self) -> Floats:
         """Each user's largest standard deviation, shape (n,)."""
-        return np.sqrt(np.maximum(self.variances.max(axis=1, initial=0), self.elsewhere))
+        widest: Floats = np.maximum(self.variances.max(axis=1, initial=0), self.elsewhere)
+        return np.sqrt(widest)
 
     def sizes(self) -> Floats:
         """Each voter's largest coordinate or standard deviation, shape (n, m)."""
-        return np.maximum(np.abs(self.means).max(axis=2, initial=0), self.deviations()[:, None])
+        farthest: Floats = np.abs(self.means).max(axis=2, initial=0)
+        return np.maximum(farthest, self.deviations()[:, None])
 
     def spreads(self, dimension: int) -> Floats:
         """The trace of each user's covariance, shape (n,)."""
@@ -161,7 +163,7 @@ def _stacked(users: Sequence[_User], rights: Floats, dimension: int) -> Batch:
     def require(valid: ArrayLike, complaint: str) -> None:
         passed = np.asarray(valid).reshape(len(users), -1).all(axis=1)
         if not passed.all():
-            raise InputError(f"Distribution in row {users[passed.argmin()].row}: {complaint}.")
+            raise InputError(f"Distribution in row {users[int(passed.argmin())].row}: {complaint}.")
 
     k = users[0].means.shape[1]
     require(

@@ -69,7 +69,7 @@ def _brackets(objective: Objective, probe: Probe, radius: float) -> bool:
 def _curvature(objective: Objective, probe: Probe, radius: float, thorough: bool) -> float:
     """A lower bound on the smallest eigenvalue of H, from all voters or from the stiffest few."""
     dimension = len(probe.x)
-    spans = math.sqrt(objective.kurtosis) * probe.distances + radius
+    spans = math.sqrt(objective.kurtosis) * probe.distances + max(radius, 1e-90)
     factors = np.where(probe.stiffness > 0, objective.weights, 0) / spans / spans / spans
     total = float(factors @ objective.girths)
     count = max(32, sum(kind.entries for kind in objective.kinds) // (8 * dimension))

@@ -40,6 +40,12 @@ def floats(values: ArrayLike, name: str) -> Floats:
     return real_array(values, name).astype(np.float64, copy=False)
 
 
+def length_of(point: ArrayLike | None, name: str) -> int | None:
+    """The dimension that an optional vector or matrix implies, if any."""
+    shape = () if point is None else floats(point, name).shape
+    return shape[0] if shape else None
+
+
 def require_finite_rows(rows: NDArray[np.floating], name: str) -> None:
     """Refuse NaN and infinity, naming the first row that holds one."""
     finite = np.isfinite(rows).all(axis=tuple(range(1, rows.ndim)))

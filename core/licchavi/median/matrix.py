@@ -14,6 +14,7 @@ from licchavi.median.checks import (
     Stopping,
     checked_point,
     floats,
+    length_of,
     normalised,
     require_finite_rows,
 )
@@ -58,10 +59,10 @@ def matrix_qrgm(
                [2., 4.]])
     """
     stopping = Stopping(tol, max_iterations)
+    known = length_of(origin, "origin") or length_of(center, "center")
     if are_distributions(deviations):
         rights, resilience = normalised(weights, len(deviations), resilience)
-        shapes = [np.shape(given) for given in (origin, center) if given is not None]
-        batches, side = batched(deviations, rights, next((s[0] for s in shapes if s), None))
+        batches, side = batched(deviations, rights, known)
         offset = checked_point(origin, (side,), "origin")
         rights = np.concatenate([batch.weights.ravel() for batch in batches])
         if all(batch.coordinates.shape[1] == side for batch in batches):
@@ -71,6 +72,8 @@ def matrix_qrgm(
         sizes = np.maximum(np.concatenate([b.sizes().ravel() for b in batches]), largest(offset))
     else:
         batches, points = [], floats(deviations, "deviations")  # type: ignore[arg-type]
+        if points.shape == (0,) and known:
+            points = points.reshape(0, known)
         if points.ndim != 2 or not points.shape[1]:
             raise InputError(f"deviations must have shape (N, d), but has {points.shape}.")
         rights, resilience = normalised(weights, len(points), resilience)

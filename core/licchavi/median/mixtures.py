@@ -18,7 +18,7 @@ class Mixtures(Voters):
         self._others = len(background) - batch.coordinates.shape[1]
         self._spreads = batch.spreads(len(background))
         self.weights = batch.weights.ravel()
-        girths = np.maximum(self._spreads - batch.deviations() ** 2, 0)
+        girths = np.maximum(self._spreads * (1 - 1e-14) - batch.deviations() ** 2, 0)
         self.girths = girths.repeat(batch.weights.shape[1])
         self.entries = batch.means.size
         if self._spreads.any():

@@ -124,6 +124,6 @@ class Objective:
         cuts = np.searchsorted(voters, self._firsts)
         parts = [
             self.kinds[i].means(voters[cuts[i] : cuts[i + 1]] - self._firsts[i])
-            for i in np.flatnonzero(np.diff(cuts))
+            for i in np.flatnonzero(np.diff(cuts)).tolist()
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -132,7 +132,7 @@ class OuterMixtures(_Moments):
             if batch.axes is None:
                 diagonal = inside.diagonal(axis1=1, axis2=2)
             else:
-                diagonal = np.vecdot(inside @ batch.axes, batch.axes, axis=1)
+                diagonal = np.einsum("nij,nij->nj", inside @ batch.axes, batch.axes)
             spread = np.vecdot(diagonal, batch.variances - batch.elsewhere[:, None])
             parts.append((products + (common + spread + batch.elsewhere * trace)[:, None]).ravel())
         return np.concatenate(parts)

@@ -53,10 +53,12 @@ def gram_of(rows: Rows, origin: NDArray[np.floating], last: Floats | None = None
     return gram
 
 
-def combination(rows: Rows, shares: Floats) -> Floats:
-    """The sum of the rows, each multiplied by its share."""
+def combination(rows: Rows, shares: Floats, origin: NDArray[np.floating] | None = None) -> Floats:
+    """The sum of the rows, less ``origin`` if given, each multiplied by its share."""
     total = np.empty(len(rows[0]))
     for columns, block in blocks_of(rows):
+        if origin is not None:
+            block -= origin[columns].astype(np.float64)
         np.matmul(shares, block, out=total[columns])
     return total
 
@@ -79,7 +81,7 @@ def solve_shares(
     stopping: Stopping,
     spreads: Floats | None = None,
 ) -> tuple[Median, Probe]:
-    """The QRGM of embedded points, given as each point's share in it. The rest is the centre's."""
+    """The QRGM of embedded points, given as the shares of each point and, last, the centre."""
     sizes = np.abs(points).max(axis=1)
     typical = median_index(sizes, weights)
     frame = Frame.around(points[typical], sizes[typical], center, reach_of(weights, resilience))
@@ -93,6 +95,7 @@ def solve_shares(
     shares = moving * probe.stiffness / (probe.total_stiffness or 1.0)
     if probe.held:
         shares += (1 - moving) * weights * (probe.distances <= probe.slop) / probe.held
+    shares = np.append(shares, moving * objective.resilience / (probe.total_stiffness or 1.0))
     return (
         replace(median, value=shares, error_bound=median.error_bound * frame.unit),
         replace(probe, distances=probe.distances * frame.unit),
@@ -124,12 +127,10 @@ def wide_qrgm(
         # Inner products fix a distance only to within rounding of the distances to the anchor.
         blurred = (probe.distances < 0.03 * norms[:-1]) & (weights > 0)
         if not blurred.any():
-            shares = median.value
-            if np.count_nonzero(shares) == 1 and shares.max() == 1:
-                return replace(median, value=points[shares.argmax()].astype(np.float64))
-            value = combination(points, shares)
-            if resilience:
-                value += (1 - shares.sum()) * center
+            shares, center_share = median.value[:-1], median.value[-1]
+            if not median.value @ norms:
+                return replace(median, value=points[anchor].astype(np.float64))
+            value = combination(points, shares) + center_share * center
             rounding = 4 * EPSILON * np.sqrt(value.size) * largest(value)
             return replace(median, value=value, error_bound=median.error_bound + rounding)
         anchor = int(np.where(blurred, probe.distances, np.inf).argmin())

@@ -12,7 +12,7 @@ from licchavi.median.batches import Batch, are_distributions, batched
 from licchavi.median.checks import (
     Stopping,
     checked_point,
-    floats,
+    length_of,
     normalised,
     real_array,
     require_finite_rows,
@@ -66,8 +66,7 @@ def qrgm(
     stopping = Stopping(tol, max_iterations)
     if are_distributions(points):
         rights, resilience = normalised(weights, len(points), resilience)
-        known = len(floats(center, "center")) if center is not None and np.ndim(center) else None
-        batches, dimension = batched(points, rights, known)
+        batches, dimension = batched(points, rights, length_of(center, "center"))
         middle = checked_point(center, (dimension,), "center")
         if not rights.any():
             return Median(middle, 0.0, 0, True)
@@ -142,7 +141,8 @@ def _of_batches(
 
     kinds: list[Voters] = []
     points, shares = [], []
-    background = frame.enter(center)
+    away = center / 2 - frame.origin / 2
+    background = away * shrinking(np.abs(away).max(), frame.unit / 2)
     for batch in batches:
         batch = replace(batch, means=batch.means - frame.origin[batch.coordinates][:, None, :])
         batch = batch.scaled(shrinking(batch.sizes(), frame.unit))
