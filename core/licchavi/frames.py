@@ -1,0 +1,24 @@
+"""Results as pandas tables."""
+
+import numpy as np
+import pandas as pd
+
+from licchavi.arrays import Indices
+from licchavi.published import PublishedModel
+from licchavi.tables import as_text, factorize, item_columns
+from licchavi.task import Task
+
+
+def vote_frame(model: PublishedModel) -> pd.DataFrame:
+    """The collective vote, one row per item. `licchavi.published.Vote` explains the columns."""
+    return pd.DataFrame(vars(model.vote), index=pd.Index(model.task.items, name="item"))
+
+
+def item_positions(task: Task, table: pd.DataFrame) -> Indices:
+    """The position in the task of each row's item or two items, and −1 for an unknown one."""
+    columns = []
+    for name in item_columns(table):
+        codes, ids = factorize(table[name])
+        known = [task.index.get(item, -1) for item in as_text(ids).tolist()]
+        columns.append(np.array(known, dtype=np.intp)[codes])
+    return np.column_stack(columns)

@@ -1,0 +1,90 @@
+"""Stage 1: a client turns its own answers into the posterior that it sends.
+
+A posterior is always taken under the reference prior N(0, I), on the coordinates that the answers
+touch, so that the server can divide that prior out again.
+"""
+
+import numpy as np
+
+from licchavi.answers import Answers
+from licchavi.arrays import Floats
+from licchavi.covariance import LowRank
+from licchavi.errors import InputError
+from licchavi.evidence import Evidence
+from licchavi.local_loss import LocalLoss
+from licchavi.losses import OwnLoss
+from licchavi.median import Distribution, Gaussian
+from licchavi.mode import find_mode
+from licchavi.penalty import Penalty
+from licchavi.personal import personalize
+from licchavi.published import SharedModel
+from licchavi.sampling import MAX_SAMPLES, gaussian_samples, importance_samples
+from licchavi.task import Task
+
+__all__ = ["MAX_SAMPLES", "SENDS", "gaussians", "local_evidence", "summarize"]
+
+SENDS = ("summary", "samples")
+
+
+def local_evidence(
+    task: Task,
+    answers: Answers,
+    model: SharedModel | None = None,
+    *,
+    loss: OwnLoss | None = None,
+    voting_right: float | Floats = 1.0,
+) -> Evidence:
+    """Every user's loss, expanded at their θₙ under ``model``, or else at their local mode."""
+    if model is not None and task.refreshes:
+        return personalize(model, answers, loss=loss, voting_right=voting_right).mode.evidence
+    local = LocalLoss(task, answers, loss)
+    if not task.refreshes:
+        return local.expand(np.zeros(len(local.coordinates)))[1]
+    reference = LowRank(np.ones(task.dimension), np.zeros((task.dimension, 1)))
+    quadratic = Penalty(np.full(answers.count, 1e12), 1.0)
+    return find_mode(local, np.zeros(task.dimension), reference, quadratic).evidence
+
+
+def gaussians(evidence: Evidence) -> list[Gaussian]:
+    """Every user's Laplace posterior (θ, Σ): Σ is the inverse of the Hessian, prior included."""
+    variances = 1 / (1 + evidence.precision)
+    means = variances * evidence.information
+    covariances = {}
+    for block in evidence.blocks:
+        inverses = np.linalg.inv(block.matrices + np.eye(block.entries.shape[1]))
+        inverses = (inverses + inverses.mT) / 2
+        means[block.entries] = (inverses @ evidence.information[block.entries][..., None])[..., 0]
+        covariances.update(zip(block.users.tolist(), inverses, strict=True))
+    spans = map(evidence.users.span, range(evidence.users.count))
+    return [
+        Gaussian(means[span], covariances.get(user, variances[span]), evidence.coordinates[span], 1)
+        for user, span in enumerate(spans)
+    ]
+
+
+def summarize(
+    task: Task,
+    answers: Answers,
+    model: SharedModel | None = None,
+    *,
+    send: str = "summary",
+    loss: OwnLoss | None = None,
+    voting_right: float = 1.0,
+) -> Distribution:
+    """One user's posterior, as a (θ, Σ) summary or as weighted samples.
+
+    Samples of a custom loss that has no Hessian come from importance sampling, and follow the true
+    posterior. All other samples have exactly the mean and covariance of the summary.
+    """
+    if send not in SENDS:
+        raise InputError(f"a client sends one of {SENDS}, not {send!r}")
+    if answers.count != 1:
+        raise InputError(f"a summary is of one user's answers, not of {answers.count} users'")
+    exact = send == "samples" and loss is not None and loss.hessian is None and len(answers.values)
+    evidence = local_evidence(
+        task, answers, None if exact else model, loss=loss, voting_right=voting_right
+    )
+    summary = gaussians(evidence)[0]
+    if exact:
+        return importance_samples(summary, LocalLoss(task, answers, loss).own_values)
+    return summary if send == "summary" else gaussian_samples(summary)

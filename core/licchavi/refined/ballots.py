@@ -1,0 +1,92 @@
+"""The evidence of the users who count, with what the data decide before any refinement.
+
+Each such quantity is an average in which a user has their voting right and no more, however many
+items they answer or invent.
+"""
+
+import zlib
+from functools import cached_property
+
+import numpy as np
+
+from licchavi.arrays import Floats
+from licchavi.evidence import Evidence
+from licchavi.incidence import Incidence
+from licchavi.penalty import Penalty
+from licchavi.rights import weighted_quantile
+from licchavi.task import Task
+
+# An item shapes the priors over items in full once this much voting right stands behind it.
+_ESTABLISHED = 5.0
+_STARTING_RESILIENCE = 2.0
+
+
+class Ballots:
+    """Evidence on the coordinates that somebody with a voting right touched.
+
+    Attributes:
+        touched: Those coordinates, as positions in θ.
+        rights: The voting rights, by user.
+        weights: The rights, scaled to total the effective number of users.
+        is_opinion: By coordinate; false for facts.
+        on_scale: Whether the evidence is of ratings, which lie in [−1, 1].
+        common_level: Whether the coordinates are items that share one scale.
+    """
+
+    def __init__(self, task: Task, evidence: Evidence, rights: Floats) -> None:
+        self.task, self.rights = task, rights
+        self.evidence, self.touched = evidence.compact(task.dimension)
+        self.users, self.coordinates = self.evidence.users, self.evidence.coordinates
+        self.dimension = len(self.touched)
+        self.incidence = Incidence(self.users, self.coordinates, self.dimension)
+        relative = rights / rights.max()
+        self.weights = relative * (relative.sum() / (relative @ relative))
+        self.is_opinion = self.touched < task.opinions
+        self.on_scale = task.local_model == "ratings"
+        self.common_level = task.features is None and not task.paired
+        self.radius = Penalty.rounded(self.users.sizes).radius
+        self.entry_weights = self.weights[self.users.owners]
+        self.counts = self.total(self.entry_weights)
+
+    def total(self, values: Floats) -> Floats:
+        """The sum of the entries' values on each coordinate."""
+        return self.evidence.by_coordinate(values, self.dimension)
+
+    @cached_property
+    def standing(self) -> Floats:
+        """Each coordinate's say in the priors, up to 1. No user gives more than a typical one."""
+        sizes = self.users.sizes.astype(float)
+        share = np.minimum(1, weighted_quantile(sizes, self.weights, 0.5) / sizes)
+        support = self.total((self.weights * share)[self.users.owners])
+        return np.minimum(1, support / _ESTABLISHED) * self.is_opinion
+
+    @cached_property
+    def start(self) -> tuple[Floats, Floats, float]:
+        """A first ρ, each entry's deviation from it, and the variance of opinions around it."""
+        information, precision = self.evidence.information, self.evidence.precision
+        if not self.on_scale:
+            deviations = np.clip(information / (1 + precision), -3.0, 3.0)
+            return np.zeros(self.dimension), deviations, 1.0
+        values = information / precision
+        level = self._user_mean(values) * self.is_opinion
+        center = self.total(self.entry_weights * values) + _STARTING_RESILIENCE * level
+        center /= self.counts + _STARTING_RESILIENCE
+        deviations = values - center[self.coordinates]
+        # A handful of users say little about the spread, so one imagined user spans the scale.
+        return center, deviations, self._user_mean(deviations**2) + 0.1 / self.weights.sum() ** 2
+
+    @cached_property
+    def seeds(self) -> Floats:
+        """A number for each coordinate that depends on its name alone, not on its position."""
+        names = self.task.items if self.task.features is None else ()
+        labels = (
+            names[j] if j < len(names) else str(j - len(names)) for j in self.touched.tolist()
+        )
+        return np.array([zlib.crc32(label.encode(errors="replace")) for label in labels], float)
+
+    def _user_mean(self, values: Floats) -> float:
+        """The mean over users of their mean over opinions."""
+        opinion = self.is_opinion[self.coordinates].astype(float)
+        sizes = self.users.total(opinion)
+        means = self.users.total(values * opinion) / np.maximum(sizes, 1)
+        return float(self.weights @ means / max(self.weights @ (sizes > 0), 1e-300))
