@@ -79,7 +79,7 @@ def _moments(task: Task, posterior: Distribution) -> tuple[Indices, Floats, Floa
 
 
 def _bounded(values: object) -> Floats:
-    return np.minimum(np.maximum(np.asarray(values, float), -_LARGEST_NUMBER), _LARGEST_NUMBER)
+    return np.asarray(values, dtype=np.float64).clip(-_LARGEST_NUMBER, _LARGEST_NUMBER)
 
 
 def _diagonal(covariance: Floats) -> Floats:

@@ -71,7 +71,9 @@ def aggregate_evidence(
         center, covariance, outcome = _prior(task, resilience)
         converged = True
     elif task.method == "paper":
-        sent = gaussians(evidence) if posteriors is None else [posteriors[n] for n in counted]
+        sent = (
+            gaussians(evidence) if posteriors is None else [posteriors[n] for n in counted.tolist()]
+        )
         stages = paper_method(task.dimension, sent, evidence, rights, resilience, progress)
         center, covariance, outcome, converged = stages
     else:

@@ -105,7 +105,8 @@ class LowRank:
     def shared_squares(self, dimension: int) -> Floats:
         rows = self.factors[:dimension]
         squares: Floats = ((rows @ (rows.T @ rows)) * rows).sum(axis=1)
-        return squares - (rows**2).sum(axis=1) ** 2
+        squares -= (rows**2).sum(axis=1) ** 2
+        return squares
 
     def solve(self, evidence: Evidence, center: Floats, penalty: Penalty) -> tuple[Floats, Floats]:
         """As `Dense.solve`, for a penalty that is quadratic near ρ.
@@ -135,7 +136,7 @@ class LowRank:
         moments = symmetric.second_moments(loadings, None)
         gram = factor_precision(evidence, incidence, damped, loadings, moments)
         symmetric.diagonals(gram)[:] += 1 / stretch[:, None]
-        means = np.linalg.solve(gram, incidence.by_user(damped.slope, loadings)[..., None])[..., 0]
+        means = symmetric.solve(gram, incidence.by_user(damped.slope, loadings))
         pull = damped.pull(incidence.dots(means, loadings))
         squares = evidence.users.total(own * pull**2) + (means**2).sum(axis=1) / stretch**2
         return pull, np.sqrt(squares)

@@ -49,7 +49,7 @@ def gaussians(evidence: Evidence) -> list[Gaussian]:
     """Every user's Laplace posterior (θ, Σ): Σ is the inverse of the Hessian, prior included."""
     variances = 1 / (1 + evidence.precision)
     means = variances * evidence.information
-    covariances = {}
+    covariances: dict[int, Floats] = {}
     for block in evidence.blocks:
         inverses = np.linalg.inv(block.matrices + np.eye(block.entries.shape[1]))
         inverses = (inverses + inverses.mT) / 2

@@ -69,7 +69,8 @@ class LocalLoss:
 
         blocks = []
         for users, entries in self.users.of_equal_size(one_by_one):
-            matrices = np.zeros((*entries.shape, entries.shape[1]))
+            width = len(entries[0])
+            matrices = np.zeros((len(users), width, width))
             for row, user in enumerate(users):
                 if self.answers.users.sizes[user]:
                     design = self.design(user)
@@ -78,7 +79,7 @@ class LocalLoss:
                     expansion = self._expand_user(user, theta[mine], design)
                     value[user], gradient[mine], matrices[row, :count, :count] = expansion
             precision[entries] = symmetric.diagonals(matrices)
-            if entries.shape[1] <= self.task.largest_block:
+            if width <= self.task.largest_block:
                 blocks.append(Block(users, entries, matrices))
 
         miss = theta[self._fact_entries] - self._facts
@@ -99,7 +100,7 @@ class LocalLoss:
         opinions, facts = np.hsplit(points, [design.shape[1]])
         values = [self.own.function(theta, design, self.answers.values)[0] for theta in opinions]
         misses: Floats = FACT_PRECISION * ((facts - self._facts) ** 2).sum(axis=1) / 2
-        return np.array(values) + misses
+        return misses + np.array(values, dtype=np.float64)
 
     def design(self, user: int) -> Floats:
         """The matrix X, shape (answers, k), with which Xθ scores each of the user's answers."""

@@ -43,7 +43,7 @@ def paper_method(
 
     # The sandwich estimate: the spread of the pulls, through the objective's curvature.
     pull = covariance.solve(evidence, consensus.center, Penalty(rights, 0.0))[0]
-    compliance = np.linalg.inv(consensus.hessian)
+    compliance = np.asarray(np.linalg.inv(consensus.hessian), dtype=float)
     moves = Incidence(evidence.users, evidence.coordinates, dimension).by_user(pull, compliance)
     variance = (moves**2).sum(axis=0) + resilience.vote * (compliance**2).sum(axis=0)
     answered = evidence.by_coordinate(np.ones(len(pull)), dimension) > 0

@@ -36,4 +36,4 @@ class Penalty:
 
     def __call__(self, distance: Floats) -> Floats:
         inner = np.minimum(distance, self.floor * self.radius)
-        return inner**2 / 2 + self.radius * (distance - inner)
+        return np.asarray(inner**2 / 2 + self.radius * (distance - inner))

@@ -74,7 +74,8 @@ class Whitened:
         along = self.pull(damped * whitened)
         weight = (stretch > 0) / np.maximum((damped * whitened**2).sum(axis=1), 1e-300)
         full: Floats = self.basis.mT @ (damped[..., None] * self.basis)
-        return full - (weight[:, None] * along)[:, :, None] * along[:, None, :]
+        full -= (weight[:, None] * along)[:, :, None] * along[:, None, :]
+        return full
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,12 @@ def unpacked(triangles: Floats, size: int) -> Floats:
 
 def inverse(matrices: Floats) -> Floats:
     """The inverse of each positive definite matrix."""
-    return np.linalg.inv(matrices)
+    return np.asarray(np.linalg.inv(matrices), dtype=float)
+
+
+def solve(matrices: Floats, vectors: Floats) -> Floats:
+    """The inverse of each positive definite matrix, times its vector."""
+    return np.asarray(np.linalg.solve(matrices, vectors[..., None])[..., 0], dtype=float)
 
 
 def times(matrices: Floats, vectors: Floats) -> Floats:

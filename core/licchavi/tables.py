@@ -111,7 +111,7 @@ def item_columns(table: pd.DataFrame, *others: str) -> list[str]:
 
 def numbers(column: "pd.Series[Any]") -> Floats:
     """A column as finite floats."""
-    values = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    values: Floats = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     if (bad := ~np.isfinite(values)).any():
         row = int(bad.argmax())
         raise RowError(row, f"the {column.name} {str(column.iloc[row])!r} is not a finite number")
@@ -194,7 +194,7 @@ def _rights(
     given = _by_id(pd.Series(listed).to_frame("right"), "voting rights")["right"]
     values = pd.to_numeric(given, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     if (bad := ~((values >= 0) & (values < 1e100))).any():
-        user, right = given.index[bad.argmax()], given.iloc[int(bad.argmax())]
+        user, right = next(iter(given[bad].items()))
         raise InputError(f"the voting right of {user!r} is {right}; it must be zero or more")
     where = given.index.get_indexer(users)
     if (where < 0).all() and not unverified:

@@ -34,7 +34,7 @@ def item_vote(model: SharedModel, evidence: Evidence, rights: Floats, outcome: O
 
     def width(variances: Floats) -> Floats:
         ends = (task.likelihood.mean(score + side * np.sqrt(variances)) for side in (1, -1))
-        return task.unit * np.asarray(np.subtract(*ends)) / 2
+        return np.asarray(task.unit * np.subtract(*ends) / 2)
 
     # Every link is steepest at zero.
     steepest = task.unit * float(task.likelihood.mean(np.array([1e-6]))[0]) / 1e-6
@@ -66,7 +66,8 @@ def _opinions(model: SharedModel, evidence: Evidence, rights: Floats) -> Floats:
 def count_activity(task: Task, evidence: Evidence) -> Floats:
     """How many items each user answered about. In a feature model, their precision stands in."""
     opinion = evidence.coordinates < task.opinions
-    return evidence.users.total(opinion * (1.0 if task.features is None else evidence.precision))
+    counts = 1.0 if task.features is None else evidence.precision
+    return evidence.users.total(np.where(opinion, counts, 0.0))
 
 
 def activity_shares(activity: Floats) -> Floats:
@@ -75,4 +76,4 @@ def activity_shares(activity: Floats) -> Floats:
         return np.zeros(ACTIVITY_BINS)
     curve = np.append(0, np.cumsum(np.sort(activity))) / activity.sum()
     cuts = np.linspace(0, len(activity), ACTIVITY_BINS + 1)
-    return np.diff(np.interp(cuts, np.arange(len(curve)), curve))
+    return np.asarray(np.diff(np.interp(cuts, np.arange(len(curve)), curve)))

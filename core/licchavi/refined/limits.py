@@ -16,7 +16,8 @@ def norm_weights(ballots: Ballots, squared_norms: Floats) -> Floats:
     Past the radius R it is R²/q, the weight of a QRGM step on the outer products: the user's force
     on Σ stays at R², and their force on ρ under R, however far away they stand.
     """
-    return ballots.weights * np.minimum(1, ballots.radius**2 / np.maximum(squared_norms, 1e-300))
+    allowed: Floats = ballots.radius**2
+    return ballots.weights * allowed / np.maximum(squared_norms, allowed)
 
 
 def pull_range(

@@ -117,7 +117,7 @@ def _adjusted_answers(ballots: Ballots, state: State, activity: Floats) -> tuple
 def _standardised(values: Floats, share: Floats) -> Floats:
     """Centred values of about unit variance, none far out. Slight differences stay slight."""
     centred = values - share @ values
-    scaled = centred / max(np.sqrt(share @ centred**2), 0.25)
+    scaled = centred / max(float(np.sqrt(share @ centred**2)), 0.25)
     scaled = np.clip(scaled, -_LARGEST_ACTIVITY, _LARGEST_ACTIVITY)
     return np.asarray(scaled - share @ scaled)
 
