@@ -213,9 +213,16 @@ def test_inputs_are_neither_changed_nor_shared(d):
     assert not np.shares_memory(value, points) and not np.shares_memory(value, center)
 
 
-def test_wide_float32_is_not_copied():
-    points = np.random.default_rng(0).random((60, 200_000), np.float32)
-    assert peak_bytes(lambda: qrgm(points)) < points.nbytes / 4
+@pytest.mark.parametrize("shape", [(60, 200_000), (1000, 5000)])
+@pytest.mark.parametrize("resilience", [0, 1])
+def test_wide_float32_is_not_copied_and_loses_no_precision(shape, resilience):
+    points = np.random.default_rng(0).random(shape, np.float32)
+    points[::3] *= 50
+    assert peak_bytes(lambda: qrgm(points, resilience=resilience)) < points.nbytes / 4
+    result = qrgm(points, resilience=resilience)
+    exact = qrgm(points.astype(float), resilience=resilience, tol=1e-11).value
+    scale = np.median(np.linalg.norm(points - exact, axis=1))
+    assert np.linalg.norm(result.value - exact) <= result.error_bound <= 1e-6 * scale
 
 
 def test_no_matrix_is_held_per_sample():

@@ -70,8 +70,11 @@ def _curvature(objective: Objective, probe: Probe, radius: float, thorough: bool
     """A lower bound on the smallest eigenvalue of H, from all voters or from the stiffest few."""
     dimension = len(probe.x)
     spans = math.sqrt(objective.kurtosis) * probe.distances + max(radius, 1e-90)
-    factors = np.where(probe.stiffness > 0, objective.weights, 0) / spans / spans / spans
+    factors = probe.stiffness * (probe.distances / spans) / (spans * spans)
     total = float(factors @ objective.girths)
+    quick = total + objective.quick_curvature(probe, factors)
+    if not thorough and quick > probe.total_stiffness / 16:
+        return quick
     count = max(32, sum(kind.entries for kind in objective.kinds) // (8 * dimension))
     if thorough or count >= len(factors):
         voters = np.arange(len(factors))
@@ -85,4 +88,4 @@ def _curvature(objective: Objective, probe: Probe, radius: float, thorough: bool
         gram = offsets @ offsets.T if len(block) < dimension else offsets.T @ offsets
         # The Frobenius norm bounds the largest eigenvalue, and costs no decomposition.
         total += max(float(gram.trace()) * (1 - 64 * EPSILON) - norm(gram.ravel()), 0.0)
-    return total
+    return max(total, quick)

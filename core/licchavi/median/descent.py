@@ -27,24 +27,32 @@ def minimise(objective: Objective, start: Floats, stopping: Stopping) -> tuple[M
     probe = objective.probe(start)
     worth_trying = math.inf
     while True:
-        scale = min(lower_median(probe.distances, objective.weights), objective.reach)
-        target = max(stopping.tol * scale, 64 * EPSILON * norm(probe.x))
         step = probe.excess / probe.total_stiffness if probe.excess else 0.0
         settled = probe.excess <= objective.noise
-        if settled or (2 * step <= target and probe.excess <= worth_trying):
-            bound = _certified(objective, probe, target - step)
-            if bound + step <= target:
-                break
-            worth_trying = probe.excess * min(max(target / bound, 0.01), 0.5)
+        close = step <= max(stopping.tol, 1e-12) * probe.farthest
+        if settled or (close and probe.excess <= worth_trying):
+            target = _target(objective, probe, stopping)
+            if settled or 2 * step <= target:
+                bound = _certified(objective, probe, target - step)
+                if bound + step <= target:
+                    break
+                worth_trying = probe.excess * min(max(target / bound, 0.01), 0.5)
         following = None if settled else search.advance(probe)
         if following is None:
+            target = _target(objective, probe, stopping)
             bound = best_bound(objective, probe, target - step)
             break
         probe = following
-    value = probe.x - probe.subgradient / probe.total_stiffness if step else probe.x
+    value = probe.x + probe.step
     converged = settled or bound + step <= target or step <= 4 * EPSILON * norm(probe.x)
     iterations = min(objective.evaluations, stopping.max_iterations)
     return Median(value, bound + step, iterations, converged), probe
+
+
+def _target(objective: Objective, probe: Probe, stopping: Stopping) -> float:
+    """The error that is allowed."""
+    scale = min(lower_median(probe.distances, objective.weights), objective.reach)
+    return max(stopping.tol * scale, 64 * EPSILON * norm(probe.x))
 
 
 def _certified(objective: Objective, probe: Probe, radius: float) -> float:
@@ -84,13 +92,20 @@ class _Search:
                 self._history.clear()
                 return there
         following = self._along(probe, self._direction(probe))
-        moved, turned = following.x - probe.x, following.subgradient - probe.subgradient
-        bend = float(moved @ turned)
+        moved = following.x - probe.x
         if norm(moved) <= 2 * EPSILON * norm(probe.x):
             self._stalls += 1
             self._history.clear()
-        elif bend > 1e-12 * norm(moved) * norm(probe.gradient):
-            self._history.append((moved, turned, bend))
+        elif not (probe.held or following.held):
+            turned = following.gradient - probe.gradient
+            # Weiszfeld's step is nearer to linear than the gradient, so its secant is preferred
+            # where the two roughly agree.
+            drift = 1 - following.total_stiffness / probe.total_stiffness
+            if abs(drift) * probe.force < 0.2 * norm(turned):
+                turned += drift * probe.gradient
+            bend = float(moved @ turned)
+            if bend > 1e-12 * norm(moved) * probe.force:
+                self._history.append((moved, turned, bend))
         return following
 
     def _spent(self) -> bool:
@@ -123,8 +138,8 @@ class _Search:
         length = norm(direction)
         initial = float(probe.subgradient @ direction)
         best, low, low_slope, high, high_slope = probe, 0.0, initial, math.inf, math.inf
-        # The minimiser is seldom much farther than the typical voter.
-        t = min(1.0, 4 * float(probe.distances.max()) / length) if self._history else 1.0
+        # The minimiser is no farther than the farthest voter, unless the centre draws it away.
+        t = min(1.0, 4 * probe.farthest / length) if self._history else 1.0
         for attempt in range(_LINE_STEPS):
             if self._spent():
                 break

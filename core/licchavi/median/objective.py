@@ -24,7 +24,7 @@ def norm(vector: Floats) -> float:
 
 def stiffness_of(weights: Floats, distances: Floats, blur: float) -> Floats:
     """Each voter's weight over its distance, or zero if it is within ``blur``."""
-    if distances.min() > blur:
+    if distances.flat[distances.argmin()] > blur:
         return weights / distances
     return weights / np.where(distances > blur, distances, np.inf)
 
@@ -55,6 +55,10 @@ class Voters(ABC):
     def means(self, voters: Indices) -> Floats:
         """The means of some voters, as a new array of shape (len(voters), D)."""
 
+    def quick_curvature(self, x: Floats, distances: Floats, factors: Floats) -> float:
+        """A lower bound on the least eigenvalue of Σ factor·(‖δ‖²I − δδᵀ), where δ = x − mean."""
+        return 0.0
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -63,6 +67,7 @@ class Probe:
     x: Floats
     gradient: Floats  # without the holders
     distances: Floats
+    farthest: float
     stiffness: Floats  # weight over distance, and zero for holders
     total_stiffness: float  # with W: the inverse of the length of Weiszfeld's step
     held: float  # the holders' voting rights
@@ -78,6 +83,11 @@ class Probe:
     def subgradient(self) -> Floats:
         """The smallest subgradient."""
         return self.gradient * (self.excess / (self.force or 1.0)) if self.held else self.gradient
+
+    @property
+    def step(self) -> Floats:
+        """Weiszfeld's step, which ends on a convex combination of the voters and the centre."""
+        return -self.subgradient / (self.total_stiffness or 1.0)
 
 
 class Objective:
@@ -105,18 +115,27 @@ class Objective:
             pull, part = kind.pull(x, blur)
             gradient += pull
             parts.append(part)
-        distances = np.concatenate(parts)
+        distances = parts[0] if len(parts) == 1 else np.concatenate(parts)
         stiffness = stiffness_of(self.weights, distances, blur)
-        holders = np.flatnonzero(distances <= blur)
+        holders = (distances <= blur).nonzero()[0]
         return Probe(
             x=x,
             gradient=gradient,
             distances=distances,
+            farthest=float(distances[distances.argmax()]),
             stiffness=stiffness,
             total_stiffness=self.resilience + float(stiffness.sum()),
-            held=float(self.weights[holders].sum()),
-            slop=float(distances[holders].max(initial=0)),
+            held=float(self.weights[holders].sum()) if len(holders) else 0.0,
+            slop=float(distances[holders].max()) if len(holders) else 0.0,
             force=norm(gradient),
+        )
+
+    def quick_curvature(self, probe: Probe, factors: Floats) -> float:
+        """The sum of `Voters.quick_curvature` over the kinds."""
+        spans = map(slice, self._firsts, self._firsts[1:])
+        return sum(
+            kind.quick_curvature(probe.x, probe.distances[span], factors[span])
+            for kind, span in zip(self.kinds, spans, strict=True)
         )
 
     def means(self, voters: Indices) -> Floats:

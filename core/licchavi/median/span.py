@@ -11,44 +11,57 @@ from licchavi.arrays import Floats
 from licchavi.median.checks import Stopping
 from licchavi.median.cloud import Cloud
 from licchavi.median.descent import minimise
-from licchavi.median.frame import EPSILON, Frame, largest, median_index, reach_of
+from licchavi.median.frame import EPSILON, Frame, median_index, reach_of
 from licchavi.median.objective import Objective, Probe
 from licchavi.median.result import Median
 
 Rows: TypeAlias = NDArray[np.floating] | Sequence[NDArray[np.floating]]
 """N vectors of one length, which need not be next to each other in memory."""
 
-_BLOCK_ENTRIES = 1 << 17
+BLOCK_WIDTH = 4104  # Near a power of two, but not one: rows would then evict each other.
 
 
-def blocks_of(rows: Rows, extra_rows: int = 0) -> Iterator[tuple[slice, Floats]]:
-    """Consecutive columns in float64, in one reused buffer that stays in the processor's cache."""
+def blocks_of(
+    rows: Rows,
+    origin: NDArray[np.floating] | None = None,
+    last: Floats | None = None,
+    dtype: type[np.floating] = np.float64,
+) -> Iterator[tuple[slice, NDArray[np.floating]]]:
+    """The rows and ``last``, less ``origin``, a few columns at a time in one reused buffer."""
     count, length = len(rows), len(rows[0])
-    width = max(_BLOCK_ENTRIES // count, 512 if isinstance(rows, np.ndarray) else 4096)
-    buffer = np.empty((count + extra_rows, min(width + 8, length)))
+    width = min(BLOCK_WIDTH, max(length // 8, 512))
+    buffer = np.empty((count + (last is not None), min(width, length)), dtype)
     for first in range(0, length, width):
         columns = slice(first, min(first + width, length))
         block = buffer[:, : columns.stop - first]
-        if isinstance(rows, np.ndarray):
-            block[:count] = rows[:, columns]
+        if origin is not None and isinstance(rows, np.ndarray) and rows.dtype == dtype:
+            np.subtract(rows[:, columns], origin[columns], out=block[:count])
         else:
-            for index, row in enumerate(rows):
-                block[index] = row[columns]
+            if isinstance(rows, np.ndarray):
+                block[:count] = rows[:, columns]
+            else:
+                for index, row in enumerate(rows):
+                    block[index] = row[columns]
+            if origin is not None:
+                block[:count] -= origin[columns].astype(dtype)
+        if last is not None:
+            block[-1] = last[columns] - (0 if origin is None else origin[columns])
         yield columns, block
 
 
-def gram_of(rows: Rows, origin: NDArray[np.floating], last: Floats | None = None) -> Floats:
-    """The inner products of the rows, and of ``last`` if given, after subtracting ``origin``.
+def gram_of(
+    rows: Rows,
+    origin: NDArray[np.floating],
+    last: Floats | None = None,
+    dtype: type[np.floating] = np.float64,
+) -> Floats:
+    """The inner products of what `blocks_of` gives, each block's computed in ``dtype``.
 
     A row that holds NaN or overflows spoils its own row and column, and no other.
     """
-    extra = int(last is not None)
-    gram = np.zeros((len(rows) + extra,) * 2)
+    gram = np.zeros((len(rows) + (last is not None),) * 2)
     with np.errstate(over="ignore", invalid="ignore"):
-        for columns, block in blocks_of(rows, extra):
-            if last is not None:
-                block[-1] = last[columns]
-            block -= origin[columns].astype(np.float64)
+        for _, block in blocks_of(rows, origin, last, dtype):
             gram += block @ block.T
     return gram
 
@@ -56,9 +69,7 @@ def gram_of(rows: Rows, origin: NDArray[np.floating], last: Floats | None = None
 def combination(rows: Rows, shares: Floats, origin: NDArray[np.floating] | None = None) -> Floats:
     """The sum of the rows, less ``origin`` if given, each multiplied by its share."""
     total = np.empty(len(rows[0]))
-    for columns, block in blocks_of(rows):
-        if origin is not None:
-            block -= origin[columns].astype(np.float64)
+    for columns, block in blocks_of(rows, origin):
         np.matmul(shares, block, out=total[columns])
     return total
 
@@ -100,38 +111,3 @@ def solve_shares(
         replace(median, value=shares, error_bound=median.error_bound * frame.unit),
         replace(probe, distances=probe.distances * frame.unit),
     )
-
-
-def wide_qrgm(
-    points: NDArray[np.floating],
-    weights: Floats,
-    resilience: float,
-    center: Floats,
-    stopping: Stopping,
-) -> Median | None:
-    """The QRGM in two passes over ``points``, or None if their squares are out of range."""
-    glimpse = points[:, :: max(1, points.shape[1] // 256)].astype(np.float64)
-    with np.errstate(over="ignore", invalid="ignore"):
-        offsets = np.abs(glimpse - np.median(glimpse, axis=0)).sum(axis=1)
-    anchor = int(np.where(weights > 0, offsets, np.inf).argmin())
-    for _ in range(8):
-        gram = gram_of(points, points[anchor], center if resilience else points[anchor])
-        norms = np.sqrt(gram.diagonal())
-        if not norms.max() < 1e60 or any(
-            not np.array_equal(points[row], points[anchor])
-            for row in np.flatnonzero(norms[:-1] < 1e-60)
-        ):
-            return None
-        small = embedded(gram)
-        median, probe = solve_shares(small[:-1], weights, resilience, small[-1], stopping)
-        # Inner products fix a distance only to within rounding of the distances to the anchor.
-        blurred = (probe.distances < 0.03 * norms[:-1]) & (weights > 0)
-        if not blurred.any():
-            shares, center_share = median.value[:-1], median.value[-1]
-            if not median.value @ norms:
-                return replace(median, value=points[anchor].astype(np.float64))
-            value = combination(points, shares) + center_share * center
-            rounding = 4 * EPSILON * np.sqrt(value.size) * largest(value)
-            return replace(median, value=value, error_bound=median.error_bound + rounding)
-        anchor = int(np.where(blurred, probe.distances, np.inf).argmin())
-    return None

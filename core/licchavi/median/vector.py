@@ -17,14 +17,14 @@ from licchavi.median.checks import (
     real_array,
     require_finite_rows,
 )
-from licchavi.median.cloud import Cloud, squared_norms
+from licchavi.median.cloud import Cloud, Stream, squared_norms
 from licchavi.median.descent import minimise
 from licchavi.median.distributions import Distribution
-from licchavi.median.frame import HORIZON, Frame, median_index, reach_of, shrinking
+from licchavi.median.frame import HORIZON, Frame, largest, median_index, reach_of, shrinking
 from licchavi.median.mixtures import Mixtures
 from licchavi.median.objective import CANCELLATION, Objective, Voters
 from licchavi.median.result import Median, announced
-from licchavi.median.span import wide_qrgm
+from licchavi.median.wide import wide_qrgm
 
 
 def qrgm(
@@ -95,11 +95,20 @@ def _of_points(
     stopping: Stopping,
 ) -> Median:
     count, dimension = rows.shape
-    most_rows = 2048 if rows.dtype == np.float32 else 128
+    most_rows = 256 if rows.dtype == np.float32 else 100
     if count <= most_rows and dimension >= max(16 * count, 4096):
         median = wide_qrgm(rows, rights, resilience, center, stopping)
         if median is not None:
             return median
+
+    reach = reach_of(rights, resilience)
+    in_range = reach > 1 / HORIZON and largest(center) < HORIZON
+    if rows.dtype == np.float32 and dimension >= 1024 and in_range:  # Its squares fit in float64.
+        sizes = np.maximum(rows.max(axis=1), -rows.min(axis=1)).astype(np.float64)
+        require_finite_rows(sizes, "points")
+        typical = median_index(sizes, rights)
+        start = Frame.around(rows[typical].astype(np.float64), sizes[typical], center, reach).origin
+        return minimise(Objective([Stream(rows, rights)], resilience, center), start, stopping)[0]
 
     points = rows.astype(np.float64, copy=False)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -111,14 +120,14 @@ def _of_points(
         require_finite_rows(points, "points")
         sizes = np.abs(points).max(axis=1)
         typical = median_index(sizes, rights)
-    frame = Frame.around(points[typical], sizes[typical], center, reach_of(rights, resilience))
+    frame = Frame.around(points[typical], sizes[typical], center, reach)
 
-    if ordinary and 1 / HORIZON < frame.unit < HORIZON and np.abs(center).max() < HORIZON:
+    if ordinary and in_range:
         glimpse = squared_norms(points[:: 1 + count // 16] - frame.origin)
         if np.sort(glimpse)[len(glimpse) // 2] > CANCELLATION * (frame.origin @ frame.origin):
             # The caller's own coordinates will do, which saves a copy.
             objective = Objective([Cloud(points, rights, squares=squares)], resilience, center)
-            return minimise(objective, frame.origin.copy(), stopping)[0]
+            return minimise(objective, frame.origin, stopping)[0]
         frame, shifted = Frame(frame.origin, 1.0), points - frame.origin
     else:
         shifted = points / 2
