@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from licchavi.median import Samples as Samples
     from licchavi.median import matrix_qrgm as matrix_qrgm
     from licchavi.median import qrgm as qrgm
+    from licchavi.newcomers import predict_newcomers as predict_newcomers
     from licchavi.personal import personalize as personalize
     from licchavi.published import PublishedModel as PublishedModel
     from licchavi.resilience import Resilience as Resilience
@@ -35,6 +36,7 @@ _HOMES = {
     "Task": "task",
     "matrix_qrgm": "median",
     "personalize": "personal",
+    "predict_newcomers": "newcomers",
     "qrgm": "median",
 }
 

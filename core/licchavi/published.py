@@ -39,7 +39,8 @@ class Vote:
         uncertainty: The score's standard error.
         tally: The mean opinion of those who answered; NaN if nobody did.
         voters: The total voting right of those who answered.
-        effective_voters: How many users, drawn at random, would give a score this precise.
+        effective_voters: How many users, drawn at random, would give a score this precise;
+            never more than answered.
         disagreement: The standard deviation of opinions across users.
         sensitivity: The proven bound on the score's move per unit of fake voting right.
     """

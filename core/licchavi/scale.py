@@ -30,6 +30,7 @@ def infer_scale(
     weights = np.where(np.isfinite(lows), rights, 0.0)
     if not weights.any():
         weights = np.isfinite(lows).astype(float)
+    heard = weights[users] > 0
     lows, highs, weights = lows[weights > 0], highs[weights > 0], weights[weights > 0]
     # Among a few users, it takes two.
     support = min(0.5, max(_SUPPORT, 1.5 / len(weights)))
@@ -41,7 +42,7 @@ def infer_scale(
         width = max(width, _NARROWEST_WHOLE_RANGE)
     # Where users give one answer each, the core is the middle of a bell, not its tails.
     width *= 3 if len(values) < 3 * len(weights) and not high.is_integer() else 1
-    if (wild := (values < low - width) | (values > high + width)).any():
+    if (wild := heard & ((values < low - width) | (values > high + width))).any():
         row = int(wild.argmax())
         raise RowError(
             row,

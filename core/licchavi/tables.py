@@ -74,8 +74,10 @@ def prepare(
     if items is None and item_features is None and catalogue.has_duplicates:
         labels, catalogue = labels[~catalogue.duplicated()], catalogue.unique()
 
-    scale = checked_scale(scale) if scale is not None else None
-    scale = scale or infer_scale(owners, values, rights, paired=paired)
+    if scale is None:
+        scale = infer_scale(owners, values, rights, paired=paired)
+        values = values.clip(*scale)  # Only users with no voting right can lie outside it.
+    scale = checked_scale(scale)
     local_model = local_model or infer_local_model(
         owners, values, rights, scale[1], paired=paired, features=item_features is not None
     )
@@ -140,7 +142,7 @@ def as_text(ids: "pd.Index[Any]") -> "pd.Index[str]":
 def feature_rows(features: pd.DataFrame, items: "pd.Index[str]") -> Floats:
     """The features of these items, shape (items, p)."""
     rows = _by_id(features, "item features").reindex(items).apply(pd.to_numeric, errors="coerce")
-    values = rows.to_numpy(dtype=float, na_value=np.nan)
+    values: Floats = rows.to_numpy(dtype=float, na_value=np.nan)
     if (bad := ~np.isfinite(values)).any():
         row, column = np.argwhere(bad)[0]
         raise InputError(f"the item {items[row]!r} has no number for {rows.columns[column]!r}")

@@ -84,6 +84,16 @@ class Ballots:
         )
         return np.array([zlib.crc32(label.encode(errors="replace")) for label in labels], float)
 
+    def anchored(self, rows: Floats) -> Floats:
+        """Rows by coordinate, with the average item at zero if answers only compare items.
+
+        Honest users then say nothing about the common level, so one liar could set it.
+        """
+        if not self.task.paired or self.task.features is not None:
+            return rows
+        level = np.average(rows, axis=0, weights=self.standing + 1e-12)
+        return np.asarray(rows - np.multiply.outer(self.is_opinion, level))
+
     def _user_mean(self, values: Floats) -> float:
         """The mean over users of their mean over opinions."""
         opinion = self.is_opinion[self.coordinates].astype(float)

@@ -16,8 +16,8 @@ def norm_weights(ballots: Ballots, squared_norms: Floats) -> Floats:
     Past the radius R it is R²/q, the weight of a QRGM step on the outer products: the user's force
     on Σ stays at R², and their force on ρ under R, however far away they stand.
     """
-    allowed: Floats = ballots.radius**2
-    return ballots.weights * allowed / np.maximum(squared_norms, allowed)
+    allowed = ballots.radius**2
+    return np.asarray(ballots.weights * allowed / np.maximum(squared_norms, allowed))
 
 
 def pull_range(

@@ -14,6 +14,8 @@ from licchavi.refined.state import State
 # Shares of the variance of opinions.
 _WEAKEST_FACTOR = 1e-3
 _LEAST_OWN = 0.01
+# On ρ, where honest users say little: a prior that could widen without end would follow any liar.
+_WIDEST_PRIOR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +130,7 @@ def _recentred(ballots: Ballots, state: State, users: Conditioned) -> State:
 
     standing = ballots.standing + 1e-12
     share = standing / standing.sum()
-    rows = state.rows @ change
+    rows = ballots.anchored(state.rows @ change)
     prior_mean = share @ rows * ballots.common_level
     scatter = ((rows - prior_mean).T * share) @ (rows - prior_mean)
     scatter += change.T @ np.tensordot(share, state.doubts, 1) @ change
@@ -141,6 +143,7 @@ def _recentred(ballots: Ballots, state: State, users: Conditioned) -> State:
     change = change @ turn
     # One imagined item keeps the spread of ρ open when items are few.
     between = (standing.sum() * scatter[0, 0] + ballots.start[2]) / (standing.sum() + 1)
+    widest = _WIDEST_PRIOR * max(1.0, (ballots.task.reach / 6) ** 2)
     rows = rows @ turn
     rows[:, 0] = np.clip(rows[:, 0], -ballots.task.reach, ballots.task.reach)
     return replace(
@@ -148,5 +151,5 @@ def _recentred(ballots: Ballots, state: State, users: Conditioned) -> State:
         rows=rows,
         doubts=change.T @ state.doubts @ change,
         prior_mean=prior_mean @ turn,
-        prior_variance=np.append(between, np.maximum(variances[alive], 1e-12 * ballots.start[2])),
+        prior_variance=np.append(min(between, widest), np.maximum(variances[alive], 1e-12 * ballots.start[2])),
     )

@@ -66,11 +66,12 @@ def cast_votes(ballots: Ballots, state: State, activity: Floats, resilience: Res
     scatter = ballots.total(rights * (adjusted - (total / voters)[at]) ** 2)
     own = (scatter + resilience.covariance * state.own) / (voters + resilience.covariance)
     own = np.maximum(own, state.own)
-    error = own * ballots.total((rights / voters[at]) ** 2) + shared / ballots.weights.sum()
+    evenly = 1 / ballots.total((rights / voters[at]) ** 2)
+    error = own / evenly + shared / ballots.weights.sum()
     error += (symmetric.times(state.doubts[:, 1:, 1:], gaps) * gaps).sum(axis=1)
     heard = widened(voters) / mass
     variance = heard**2 * widened(error) + (1 - heard) ** 2 * state.prior_variance[0]
-    effective = np.minimum((state.own + shared) / error, ballots.weights.sum())
+    effective = np.minimum((state.own + shared) / error, evenly)
     return Outcome(score, variance, widened(effective), 2 * task.reach / mass)
 
 
@@ -105,7 +106,7 @@ def _adjusted_answers(ballots: Ballots, state: State, activity: Floats) -> tuple
         pull = damped.pull(moved + ballots.incidence.dots(traits, loadings))
         pull = np.minimum(np.maximum(pull, low[at]), high[at])
         step = ballots.total(ballots.entry_weights * pull) - held * (center - level)
-        step /= stiffness + held
+        step = ballots.anchored(step / (stiffness + held))
         if done == _MOST_STEPS or np.average(step**2, weights=ballots.standing + 1e-12) < enough:
             break
         center = center + step
