@@ -237,7 +237,7 @@ def _activity(pattern: str, drive: Floats, answers: float, items: int) -> Indice
     counts = shares * answers / shares.mean()
     for _ in range(20):  # What the most active cannot give goes to the others.
         counts = np.clip(counts * answers / counts.mean(), 1, items)
-    return np.round(counts).astype(np.intp)
+    return np.asarray(np.round(counts), dtype=np.intp)
 
 
 def _choose(rng: np.random.Generator, drawn: Ragged, odds: Floats) -> Indices:
