@@ -73,9 +73,9 @@ class Evidence:
         kept = Ragged.of_sizes(self.users.sizes[users])
         moves = self.users.offsets[users] - kept.offsets[:-1]
         entries = np.arange(kept.offsets[-1]) + moves[kept.owners]
-        renumbered = np.full(self.users.count if self.blocks else 0, -1)
         blocks = []
         if self.blocks:
+            renumbered = np.full(self.users.count, -1)
             renumbered[users] = np.arange(len(users))
         for block in self.blocks:
             if (stays := renumbered[block.users] >= 0).any():

@@ -1,7 +1,5 @@
 """A loss that the user of the library supplies."""
 
-import importlib
-import runpy
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +7,7 @@ import numpy as np
 
 from licchavi.arrays import Floats
 from licchavi.errors import InputError
+from licchavi.plugins import load_named
 
 # Wide enough to see the curvature of a loss with kinks, narrow beside the N(0, I) prior.
 _SECANT_STEP = 0.05
@@ -58,16 +57,7 @@ class OwnLoss:
 
 
 def load_loss(name: str) -> OwnLoss:
-    """The `OwnLoss` at ``package.module:name`` or ``file.py:name``. This runs that code."""
-    source, _, attribute = name.rpartition(":")
-    if not source:
-        raise InputError(f"name a loss as file.py:name or package.module:name, not {name!r}")
-    try:
-        is_file = source.endswith(".py")
-        names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
-    except (ImportError, OSError) as error:
-        raise InputError(f"cannot load the loss from {source}: {error}") from error
-    loss = names.get(attribute)
-    if not isinstance(loss, OwnLoss):
-        raise InputError(f"{source} has no licchavi.OwnLoss named {attribute!r}")
+    """The `OwnLoss` at ``file.py:name`` or ``package.module:name``. This runs that code."""
+    if not isinstance(loss := load_named(name), OwnLoss):
+        raise InputError(f"{name} is not a licchavi.OwnLoss")
     return loss

@@ -6,6 +6,8 @@ import numpy as np
 
 from licchavi.arrays import Floats, Indices
 
+_FITS_IN_CACHE = 256
+
 
 @cache
 def _positions(size: int) -> tuple[Indices, Indices, Indices]:
@@ -16,12 +18,20 @@ def _positions(size: int) -> tuple[Indices, Indices, Indices]:
 
 
 def second_moments(means: Floats, covariances: Floats | None) -> Floats:
-    """The lower triangles of mmᵀ + C, shape (n, r(r + 1) / 2), for means of shape (n, r)."""
-    rows, columns, _ = _positions(means.shape[1])
-    moments = means.take(rows, axis=1) * means.take(columns, axis=1)
-    if covariances is not None:
-        flat = covariances.reshape(len(means), means.shape[1] ** 2)
-        moments += flat.take(rows * means.shape[1] + columns, axis=1)
+    """The lower triangles of mmᵀ + C, shape (n, r(r + 1) / 2), for means of shape (n, r).
+
+    If C is smaller than r × r, it concerns the last coordinates.
+    """
+    count, size = means.shape
+    rows, columns, _ = _positions(size)
+    moments = np.empty((count, len(rows)))
+    for start in range(0, count, _FITS_IN_CACHE):
+        part = slice(start, start + _FITS_IN_CACHE)
+        squares = np.einsum("ni,nj->nij", means[part], means[part])
+        if covariances is not None:
+            skipped = size - covariances.shape[1]
+            squares[:, skipped:, skipped:] += covariances[part]
+        moments[part] = squares.reshape(-1, size**2)[:, rows * size + columns]
     return moments
 
 
@@ -49,10 +59,3 @@ def diagonals(matrices: Floats) -> Floats:
     """A writable view of each matrix's diagonal."""
     view: Floats = np.einsum("...ii->...i", matrices)
     return view
-
-
-def add_to_corner(triangles: Floats, matrices: Floats) -> None:
-    """Adds (r, r) matrices to the last r rows and columns of packed (1 + r, 1 + r) ones."""
-    for row in range(matrices.shape[1]):
-        start = (row + 1) * (row + 2) // 2 + 1
-        triangles[:, start : start + row + 1] += matrices[:, row, : row + 1]

@@ -18,8 +18,8 @@ MOST_PASSES = 200
 _FEWEST_PASSES = 5
 # Relative to the standard deviation of opinions.
 _TOLERANCE = 4e-3
-# The rank doubles if even the weakest factor has this much variance, relative to D.
-_STRONG_FACTOR = 0.025
+# The rank doubles if every factor lives, and three in four have this much variance, relative to D.
+_STRONG_FACTOR = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ def refine(ballots: Ballots, resilience: float, progress: Progress) -> Refined:
         strengths = np.average(state.loadings**2, axis=0, weights=ballots.standing + 1e-12)
         if state.rank < rank or rank == largest:
             return refined
-        if strengths.min() < _STRONG_FACTOR * state.typical_own:
+        if np.quantile(strengths, 0.25) < _STRONG_FACTOR * state.typical_own:
             return refined
         rank = min(2 * rank, largest)
 

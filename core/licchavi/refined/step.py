@@ -11,6 +11,9 @@ from licchavi.refined.ballots import Ballots
 from licchavi.refined.limits import norm_weights, pull_range
 from licchavi.refined.state import State
 
+# Treating rows and users as independent overstates how much the doubt about a row should weaken
+# it, and kills real factors on sparse data. Ignoring the doubt overfits.
+_HEEDED_DOUBT = 0.5
 # Shares of the variance of opinions.
 _WEAKEST_FACTOR = 1e-3
 _LEAST_OWN = 0.01
@@ -43,7 +46,7 @@ def condition(ballots: Ballots, state: State) -> Conditioned:
     incidence, loadings = ballots.incidence, np.ascontiguousarray(state.loadings)
     own = state.own[ballots.coordinates]
     damped = damp(ballots.evidence, state.center[ballots.coordinates], own)
-    moments = symmetric.second_moments(loadings, state.doubts[:, 1:, 1:])
+    moments = symmetric.second_moments(loadings, _HEEDED_DOUBT * state.doubts[:, 1:, 1:])
     gram = factor_precision(ballots.evidence, incidence, damped, loadings, moments)
     symmetric.diagonals(gram)[:] += 1
     covariances = symmetric.inverse(gram)
@@ -72,8 +75,7 @@ def _regressed(ballots: Ballots, state: State, users: Conditioned, resilience: f
     low, high = pull_range(ballots, state.center, mean_precision, state.own, state.typical_own)
     pull = np.minimum(np.maximum(users.pull, low[at]), high[at])
 
-    moments = symmetric.second_moments(users.means, None)
-    symmetric.add_to_corner(moments, users.covariances)
+    moments = symmetric.second_moments(users.means, users.covariances)
     hessians = symmetric.unpacked(ballots.incidence.by_coordinate(weighted, moments), size)
     # The loadings that the step starts from, measured through the posteriors' second moments.
     through = symmetric.times(hessians[:, :, 1:], state.loadings)
@@ -151,5 +153,7 @@ def _recentred(ballots: Ballots, state: State, users: Conditioned) -> State:
         rows=rows,
         doubts=change.T @ state.doubts @ change,
         prior_mean=prior_mean @ turn,
-        prior_variance=np.append(min(between, widest), np.maximum(variances[alive], 1e-12 * ballots.start[2])),
+        prior_variance=np.append(
+            min(between, widest), np.maximum(variances[alive], 1e-12 * ballots.start[2])
+        ),
     )

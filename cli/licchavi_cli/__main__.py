@@ -1,0 +1,5 @@
+"""Runs the command as ``python -m licchavi_cli``."""
+
+from licchavi_cli.main import main
+
+main()
