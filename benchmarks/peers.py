@@ -37,5 +37,5 @@ def peers_python() -> Path:
 
 
 def among_peers(module: str, function: str, *arguments: object) -> Outcome:
-    """Call ``module.function(*arguments)`` in the peers' environment, as `in_fresh_process` does."""
+    """Call ``module.function(*arguments)`` as `in_fresh_process` does, where the peers are."""
     return in_fresh_process(module, function, *arguments, python=peers_python())

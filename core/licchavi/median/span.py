@@ -29,7 +29,7 @@ def blocks_of(
 ) -> Iterator[tuple[slice, NDArray[np.floating]]]:
     """The rows and ``last``, less ``origin``, a few columns at a time in one reused buffer."""
     count, length = len(rows), len(rows[0])
-    width = min(BLOCK_WIDTH, max(length // 8, 512))
+    width = min(BLOCK_WIDTH, max(length // 3 + 1, 512))
     buffer = np.empty((count + (last is not None), min(width, length)), dtype)
     for first in range(0, length, width):
         columns = slice(first, min(first + width, length))

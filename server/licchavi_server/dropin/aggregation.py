@@ -16,7 +16,7 @@ from licchavi.median.frame import lower_median
 from licchavi.median.result import announced
 from licchavi.median.span import combination, embedded, gram_of, solve_shares
 from licchavi_server.dropin.model import Model, Vote
-from licchavi_server.dropin.screening import screened
+from licchavi_server.dropin.screening import distances_of, majority_reaches, screened
 from licchavi_server.dropin.tensors import Tensor, quoted
 
 _LONGEST, _SHORTEST = 1e60, 1e-60  # Updates beyond these norms are refused, or taken for zero.
@@ -48,19 +48,11 @@ def aggregate(
     model: Model, votes: Sequence[Vote], rights: Floats, resilience: float | None
 ) -> Aggregate:
     """Aggregate votes with positive rights: by eq. 1 if ``resilience`` is given, else screened."""
-    gram = np.zeros((len(votes), len(votes)))
-    rejected: dict[int, str] = {}
-    for name in model.continuous if votes else ():
-        part = gram_of([vote.rows[name] for vote in votes], model.row(name))
-        for index in np.flatnonzero(~(part.diagonal() < _LONGEST**2)).tolist():
-            fault = (
-                "enormous values"
-                if np.isfinite(votes[index].rows[name]).all()
-                else "NaN or infinity"
-            )
-            rejected.setdefault(index, f"array {quoted(name)} holds {fault}")
-            part[index] = part[:, index] = 0
-        gram += part
+    single = all(model.row(name).itemsize <= 4 for name in model.continuous)
+    single = single and resilience is None and bool(votes)
+    gram, rejected = _products(model, votes, np.float32 if single else np.float64)
+    if single and not _resolved(gram, rights):
+        gram, rejected = _products(model, votes, np.float64)
     kept = [index for index in range(len(votes)) if index not in rejected]
     weights = np.zeros(len(votes))
     if not kept:
@@ -92,6 +84,31 @@ def aggregate(
         tensors[name] = model.shaped(name, _medians([vote.rows[name] for vote in votes], rights))
     influence = step.max_influence + math.sqrt(doubt)
     return Aggregate(tensors, step.resilience * unit, influence, weights, rejected)
+
+
+def _products(
+    model: Model, votes: Sequence[Vote], dtype: type[np.floating]
+) -> tuple[Floats, dict[int, str]]:
+    """The updates' inner products, and what is wrong with those that have none."""
+    gram = np.zeros((len(votes), len(votes)))
+    rejected: dict[int, str] = {}
+    for name in model.continuous if votes else ():
+        part = gram_of([vote.rows[name] for vote in votes], model.row(name), dtype=dtype)
+        for index in np.flatnonzero(~(part.diagonal() < _LONGEST**2)).tolist():
+            finite = np.isfinite(votes[index].rows[name]).all()
+            fault = "enormous values" if finite else "NaN or infinity"
+            rejected.setdefault(index, f"array {quoted(name)} holds {fault}")
+        with np.errstate(invalid="ignore"):
+            gram += part
+    gram[list(rejected)] = gram[:, list(rejected)] = 0
+    return gram, rejected
+
+
+def _resolved(gram: Floats, rights: Floats) -> bool:
+    """Whether float32, which is twice as fast, has measured the updates and told them apart."""
+    typical = lower_median(np.sqrt(gram.diagonal()), rights)
+    radius = lower_median(majority_reaches(distances_of(gram), rights), rights)
+    return 1e-12 < typical < min(30 * radius, 1e12)
 
 
 def _screened_step(gram: Floats, rights: Floats, spreads: Floats) -> _Step:

@@ -20,6 +20,21 @@ NEAR, FAR = 1.5, 3.0
 """The weight fades to zero as the distance to a majority grows from NEAR to FAR majority radii."""
 
 
+def distances_of(gram: Floats) -> Floats:
+    """The distances between vectors with these inner products."""
+    squares = gram.diagonal()
+    return np.sqrt(np.maximum(squares[:, None] + squares - 2 * gram, 0))
+
+
+def majority_reaches(distances: Floats, rights: Floats) -> Floats:
+    """For each update, the radius of the smallest ball around it that holds a majority."""
+    order = np.argsort(distances, axis=1)
+    majority = (np.cumsum(rights[order], axis=1) > rights.sum() / 2).argmax(axis=1)
+    everyone = np.arange(len(rights))
+    reaches: Floats = distances[everyone, order[everyone, majority]]
+    return reaches
+
+
 def screened(gram: Floats, rights: Floats, resolution: float) -> tuple[Floats, float]:
     """The weights, which have the same sum as ``rights``, and the majority radius.
 
@@ -28,12 +43,8 @@ def screened(gram: Floats, rights: Floats, resolution: float) -> tuple[Floats, f
         rights: Positive voting rights, shape (N,).
         resolution: A positive distance below which updates are the same.
     """
-    squares = gram.diagonal()
-    distances = np.sqrt(np.maximum(squares[:, None] + squares - 2 * gram, 0))
-    order = np.argsort(distances, axis=1)
-    majority = (np.cumsum(rights[order], axis=1) > rights.sum() / 2).argmax(axis=1)
-    everyone = np.arange(len(rights))
-    reaches = distances[everyone, order[everyone, majority]]
+    distances = distances_of(gram)
+    reaches = majority_reaches(distances, rights)
     radius = max(lower_median(reaches, rights), resolution)
 
     likeness = np.exp(-(np.minimum(distances / (COPY_RADIUS * radius), 4) ** 4))
