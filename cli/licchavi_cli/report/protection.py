@@ -41,7 +41,9 @@ def protection(model: PublishedModel) -> Protection:
     counts = np.histogram(shown, [*_BANDS, np.inf])[0]
     labels = [f"{low:,} to {high - 1:,}" for low, high in pairwise(_BANDS)]
     labels.append(f"{_BANDS[-1]:,} or more")
+    # The empty bands on either side give the others their context.
     used = np.flatnonzero(counts)
-    bands = {labels[k]: int(counts[k]) for k in range(used[0], used[-1] + 1)} if len(used) else {}
+    near = slice(max(used[0] - 1, 0), used[-1] + 2) if len(used) else slice(0)
+    bands = dict(zip(labels[near], counts[near].tolist(), strict=True))
     typical = int(np.median(shown)) if len(shown) else 0
     return Protection(step, to_move, typical, bands, is_unconditional(model))
