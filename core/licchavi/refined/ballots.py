@@ -61,19 +61,30 @@ class Ballots:
         return np.minimum(1, support / _ESTABLISHED) * self.is_opinion
 
     @cached_property
-    def start(self) -> tuple[Floats, Floats, float]:
-        """A first ρ, each entry's deviation from it, and the variance of opinions around it."""
+    def item_shares(self) -> Floats:
+        """The standing, scaled to total 1."""
+        return np.asarray(self.standing / self.standing.sum())
+
+    @cached_property
+    def variance(self) -> float:
+        """The variance of opinions around the first ρ. It is the unit of every tolerance."""
+        if not self.on_scale:
+            return 1.0
+        # A handful of users say little about the spread, so an imagined one widens it.
+        return float(self._user_mean(self.start[1] ** 2) + 0.1 / self.weights.sum() ** 2)
+
+    @cached_property
+    def start(self) -> tuple[Floats, Floats]:
+        """A first ρ, and each entry's deviation from it."""
         information, precision = self.evidence.information, self.evidence.precision
         if not self.on_scale:
             deviations = np.clip(information / (1 + precision), -3.0, 3.0)
-            return np.zeros(self.dimension), deviations, 1.0
+            return np.zeros(self.dimension), deviations
         values = information / precision
         level = self._user_mean(values) * self.is_opinion
         center = self.total(self.entry_weights * values) + _STARTING_RESILIENCE * level
         center /= self.counts + _STARTING_RESILIENCE
-        deviations = values - center[self.coordinates]
-        # A handful of users say little about the spread, so one imagined user spans the scale.
-        return center, deviations, self._user_mean(deviations**2) + 0.1 / self.weights.sum() ** 2
+        return center, values - center[self.coordinates]
 
     @cached_property
     def seeds(self) -> Floats:
@@ -91,7 +102,7 @@ class Ballots:
         """
         if not self.task.paired or self.task.features is not None:
             return rows
-        level = np.average(rows, axis=0, weights=self.standing + 1e-12)
+        level = self.item_shares @ rows
         return np.asarray(rows - np.multiply.outer(self.is_opinion, level))
 
     def _user_mean(self, values: Floats) -> float:

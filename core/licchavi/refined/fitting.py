@@ -46,7 +46,7 @@ def refine(ballots: Ballots, resilience: float, progress: Progress) -> Refined:
     while True:
         refined = _converge(ballots, initial_state(ballots, rank), resilience, progress)
         state = refined.state
-        strengths = np.average(state.loadings**2, axis=0, weights=ballots.standing + 1e-12)
+        strengths = ballots.item_shares @ state.loadings**2
         if state.rank < rank or rank == largest:
             return refined
         if np.quantile(strengths, 0.25) < _STRONG_FACTOR * state.typical_own:
@@ -55,7 +55,7 @@ def refine(ballots: Ballots, resilience: float, progress: Progress) -> Refined:
 
 
 def _converge(ballots: Ballots, state: State, resilience: float, progress: Progress) -> Refined:
-    variance, share = ballots.start[2], ballots.counts / ballots.counts.sum()
+    variance, share = ballots.variance, ballots.counts / ballots.counts.sum()
     for done in range(1, MOST_PASSES + 1):
         before, state = state, improve(ballots, state, resilience)
         moves = (state.center - before.center) ** 2 + (state.own - before.own) ** 2 / variance

@@ -4,6 +4,7 @@ import numpy as np
 
 from licchavi.arrays import Floats
 from licchavi.refined.ballots import Ballots
+from licchavi.refined.state import State
 
 # In standard deviations of an honest pull. A tighter limit makes the result a median, which a
 # large minority moves further than it moves a mean.
@@ -20,21 +21,28 @@ def norm_weights(ballots: Ballots, squared_norms: Floats) -> Floats:
     return np.asarray(ballots.weights * allowed / np.maximum(squared_norms, allowed))
 
 
-def pull_range(
-    ballots: Ballots, center: Floats, precision: Floats, own: Floats, typical_own: float
-) -> tuple[Floats, Floats]:
-    """The lowest and highest pull allowed on each coordinate.
+def within_spread(ballots: Ballots, pull: Floats, precision: Floats, state: State) -> Floats:
+    """Each entry's pull, held to a few standard deviations of an honest one.
 
-    ``precision`` is the mean of P on each coordinate, which is about the variance of an honest
-    pull, and ``own`` is D. A rating never pulls harder than a plain vote at the end of the scale,
-    however unlikely the user's other answers make it.
+    ``precision`` is the mean of P on each coordinate, which is about that pull's variance.
+    """
+    if ballots.on_scale:
+        variance = precision * np.maximum(1, state.typical_own / state.own)
+        variance[~ballots.is_opinion] = np.inf
+    else:
+        variance = np.maximum(precision, ballots.item_shares @ precision)
+    limit = (_LARGEST_PULL * np.sqrt(variance))[ballots.coordinates]
+    return np.asarray(np.minimum(np.maximum(pull, -limit), limit))
+
+
+def within_scale(ballots: Ballots, pull: Floats, precision: Floats, center: Floats) -> Floats:
+    """Each rating's pull, held to that of a plain vote at the end of the scale.
+
+    Without this, an account could multiply its weight by giving other answers that predict the
+    opposite of its vote.
     """
     if not ballots.on_scale:
-        typical = np.average(precision, weights=ballots.standing + 1e-12)
-        limit = _LARGEST_PULL * np.sqrt(np.maximum(precision, typical))
-        return -limit, limit
-    limit = _LARGEST_PULL * np.sqrt(precision * np.maximum(1, typical_own / own))
-    limit[~ballots.is_opinion] = np.inf
-    room = np.where(ballots.is_opinion, 1.0, np.inf)
+        return pull
+    room, at = np.where(ballots.is_opinion, 1.0, 1e9), ballots.coordinates
     low, high = precision * (-room - center), precision * (room - center)
-    return np.clip(low, -limit, limit), np.clip(high, -limit, limit)
+    return np.asarray(np.minimum(np.maximum(pull, low[at]), high[at]))

@@ -48,7 +48,7 @@ class State:
 
 def initial_state(ballots: Ballots, rank: int) -> State:
     """Loadings along the leading singular vectors of the deviations, found by power steps."""
-    center, deviations, variance = ballots.start
+    (center, deviations), variance = ballots.start, ballots.variance
     by_coordinate = np.sqrt(ballots.counts + 10)
     by_user = np.sqrt(ballots.weights / (ballots.users.sizes + 5))
     scaled = deviations * by_user[ballots.users.owners] / by_coordinate[ballots.coordinates]
@@ -63,9 +63,8 @@ def initial_state(ballots: Ballots, rank: int) -> State:
     sizes = 0.2 * variance * np.maximum(strengths / max(strengths[-1], 1e-300), 1e-2)
     loadings *= np.sqrt(sizes / (loadings**2).mean(axis=0))
 
-    standing = ballots.standing + 1e-12
-    level = np.average(center, weights=standing)
-    spread = np.average((center - level) ** 2, weights=standing)
+    level = ballots.item_shares @ center
+    spread = ballots.item_shares @ (center - level) ** 2
     return State(
         np.column_stack([center, loadings]),
         np.zeros((ballots.dimension, rank + 1, rank + 1)),

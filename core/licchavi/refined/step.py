@@ -8,7 +8,7 @@ from licchavi import symmetric
 from licchavi.arrays import Floats
 from licchavi.factors import Damped, damp, factor_precision
 from licchavi.refined.ballots import Ballots
-from licchavi.refined.limits import norm_weights, pull_range
+from licchavi.refined.limits import norm_weights, within_scale, within_spread
 from licchavi.refined.state import State
 
 # Treating rows and users as independent overstates how much the doubt about a row should weaken
@@ -72,8 +72,8 @@ def _regressed(ballots: Ballots, state: State, users: Conditioned, resilience: f
     weighted = weights * curvature
     total_precision = ballots.total(weights * precision)
     mean_precision = total_precision / np.maximum(ballots.total(weights), 1e-300)
-    low, high = pull_range(ballots, state.center, mean_precision, state.own, state.typical_own)
-    pull = np.minimum(np.maximum(users.pull, low[at]), high[at])
+    pull = within_spread(ballots, users.pull, mean_precision, state)
+    pull = within_scale(ballots, pull, mean_precision, state.center)
 
     moments = symmetric.second_moments(users.means, users.covariances)
     hessians = symmetric.unpacked(ballots.incidence.by_coordinate(weighted, moments), size)
@@ -105,7 +105,7 @@ def _regressed(ballots: Ballots, state: State, users: Conditioned, resilience: f
     doubted = size - (prior * symmetric.diagonals(doubts)).sum(axis=1)
     squares = ballots.total(weights * pull**2) + unsure + mean_precision * (doubted - explained)
     squares, answers = state.own**2 * np.maximum(squares, 0), state.own * total_precision
-    share, variance = ballots.standing / ballots.counts, ballots.start[2]
+    share, variance = ballots.standing / ballots.counts, ballots.variance
     imagined = 0.0 if ballots.on_scale else 1.0
     typical = (share @ squares + (imagined + 1e-9) * variance / 2) / (
         share @ answers + imagined + 1e-9
@@ -130,8 +130,7 @@ def _recentred(ballots: Ballots, state: State, users: Conditioned) -> State:
     change = np.eye(state.rank + 1)
     change[1:, 0], change[1:, 1:] = mean, np.linalg.cholesky(spread / (total + 1))
 
-    standing = ballots.standing + 1e-12
-    share = standing / standing.sum()
+    share, items = ballots.item_shares, ballots.standing.sum()
     rows = ballots.anchored(state.rows @ change)
     prior_mean = share @ rows * ballots.common_level
     scatter = ((rows - prior_mean).T * share) @ (rows - prior_mean)
@@ -139,12 +138,12 @@ def _recentred(ballots: Ballots, state: State, users: Conditioned) -> State:
     variances, axes = np.linalg.eigh(scatter[1:, 1:])
     turned = rows[:, 1:] @ axes
     strengths = share @ turned**2 + (turned[~ballots.is_opinion] ** 2).sum(axis=0)
-    alive = strengths >= min(_WEAKEST_FACTOR * ballots.start[2], strengths.max())
+    alive = strengths >= min(_WEAKEST_FACTOR * ballots.variance, strengths.max())
     turn = np.zeros((state.rank + 1, 1 + alive.sum()))
     turn[0, 0], turn[1:, 1:] = 1.0, axes[:, alive]
     change = change @ turn
     # One imagined item keeps the spread of ρ open when items are few.
-    between = (standing.sum() * scatter[0, 0] + ballots.start[2]) / (standing.sum() + 1)
+    between = (items * scatter[0, 0] + ballots.variance) / (items + 1)
     widest = _WIDEST_PRIOR * max(1.0, (ballots.task.reach / 6) ** 2)
     rows = rows @ turn
     rows[:, 0] = np.clip(rows[:, 0], -ballots.task.reach, ballots.task.reach)
@@ -154,6 +153,6 @@ def _recentred(ballots: Ballots, state: State, users: Conditioned) -> State:
         doubts=change.T @ state.doubts @ change,
         prior_mean=prior_mean @ turn,
         prior_variance=np.append(
-            min(between, widest), np.maximum(variances[alive], 1e-12 * ballots.start[2])
+            min(between, widest), np.maximum(variances[alive], 1e-12 * ballots.variance)
         ),
     )

@@ -12,7 +12,7 @@ import numpy as np
 from licchavi import symmetric
 from licchavi.arrays import Floats
 from licchavi.refined.ballots import Ballots
-from licchavi.refined.limits import pull_range
+from licchavi.refined.limits import within_scale, within_spread
 from licchavi.refined.state import State
 from licchavi.refined.step import Conditioned, condition
 from licchavi.resilience import Resilience
@@ -92,7 +92,7 @@ def _adjusted_answers(ballots: Ballots, state: State, activity: Floats) -> tuple
     held = 1 / np.where(ballots.is_opinion, state.prior_variance[0], 1.0)
     level = state.prior_mean[0] * ballots.is_opinion
     center, slope = state.center, np.zeros(state.rank)
-    enough = _TOLERANCE**2 * ballots.start[2]
+    enough = _TOLERANCE**2 * ballots.variance
     for done in range(_MOST_STEPS + 1):
         moved = (center - state.center)[at]
         slopes = ballots.incidence.by_user(damped.pull(moved), loadings)
@@ -102,17 +102,30 @@ def _adjusted_answers(ballots: Ballots, state: State, activity: Floats) -> tuple
         slope = slope + turn
         traits += z[:, None] * (users.covariances @ turn)
         traits -= share @ traits
-        low, high = pull_range(ballots, center, precision, state.own, state.typical_own)
-        pull = damped.pull(moved + ballots.incidence.dots(traits, loadings))
-        pull = np.minimum(np.maximum(pull, low[at]), high[at])
+        expected = ballots.incidence.dots(traits, loadings)
+        pull = within_spread(ballots, damped.pull(moved + expected), precision, state)
+        if ballots.on_scale:
+            pull += damped.precision * _needless(ballots, expected)
+        pull = within_scale(ballots, pull, precision, center)
         step = ballots.total(ballots.entry_weights * pull) - held * (center - level)
         step = ballots.anchored(step / (stiffness + held))
-        if done == _MOST_STEPS or np.average(step**2, weights=ballots.standing + 1e-12) < enough:
+        if done == _MOST_STEPS or ballots.item_shares @ step**2 < enough:
             break
         center = center + step
     reach = ballots.task.reach
     adjusted = np.clip(center[at] + pull / np.maximum(precision, 1e-9)[at], -reach, reach)
     return adjusted, traits * (users.weights / ballots.weights)[:, None]
+
+
+def _needless(ballots: Ballots, adjustments: Floats) -> Floats:
+    """The part of each adjustment that can be undone without changing its item's mean.
+
+    Holding adjusted ratings to the scale pulls a score toward the middle. That is the price of
+    estimating the silent safely, so the share undone is the turnout: all, if nobody is silent.
+    """
+    at, turnout = ballots.coordinates, ballots.counts / ballots.weights.sum()
+    mean = ballots.total(ballots.entry_weights * adjustments) / ballots.counts
+    return np.asarray(turnout[at] * (adjustments - mean[at]))
 
 
 def _standardised(values: Floats, share: Floats) -> Floats:
@@ -129,6 +142,6 @@ def _slope_system(
     """The precision of γ: under its prior, and given the answers too."""
     squares, identity = users.weights * z**2, np.eye(state.rank)
     explained = (state.loadings.T * ballots.counts) @ state.loadings / ballots.counts.sum()
-    weakness = np.linalg.inv(explained / ballots.start[2] + 1e-9 * identity)
+    weakness = np.linalg.inv(explained / ballots.variance + 1e-9 * identity)
     prior = 4 * identity + _TRUSTED_SHARE * squares.sum() * weakness
     return prior, prior + squares.sum() * identity - np.tensordot(squares, users.covariances, 1)
