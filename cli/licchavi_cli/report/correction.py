@@ -1,9 +1,9 @@
 """Where listening to the silent made a real difference to the plain tally."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from licchavi.arrays import Floats, Indices
 from licchavi.published import PublishedModel
@@ -40,7 +40,8 @@ def corrections(model: PublishedModel) -> Corrections:
     chance = vote.disagreement[tested] / np.sqrt(
         np.minimum(vote.voters[tested], model.participants)
     )
-    odds = 2 * ndtr(-change / np.maximum(np.maximum(chance, vote.uncertainty[tested]), 1e-200))
+    errors = change / np.maximum(np.maximum(chance, vote.uncertainty[tested]), 1e-200)
+    odds = np.array([math.erfc(z / math.sqrt(2)) for z in errors.tolist()])
     ordered = np.sort(odds)
     passes = ordered * len(odds) <= _FALSE_DISCOVERIES * np.arange(1, len(odds) + 1)
     real = odds <= ordered[passes].max(initial=-1)
