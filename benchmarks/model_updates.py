@@ -6,6 +6,7 @@ and QRGM has its defaults. Runs without attackers go through `LocalGrid`. Under 
 straight to the strategy, since attackers must see the honest ones and try out their own.
 """
 
+import gc
 import logging
 import os
 from concurrent.futures import ProcessPoolExecutor
@@ -56,7 +57,7 @@ def run() -> None:
 def measure() -> list[object]:
     """Accuracies by split and strategy, and by split, attackers, strategy and attack."""
     tables: list[object] = []
-    with ProcessPoolExecutor(os.cpu_count(), get_context("spawn"), _silence) as pool:
+    with ProcessPoolExecutor(os.cpu_count(), get_context("spawn"), _prepare_worker) as pool:
         for train, axes in (
             (train_calmly, [list(SPLITS), ("FedAvg", *ROBUST)]),
             (train_attacked, [ATTACKED_SPLITS, ATTACKERS, ROBUST, (*ATTACKS, DISGUISED)]),
@@ -150,5 +151,7 @@ def _cells(accuracies: Floats) -> list[str]:
     return ["refuses" if np.isnan(value) else f"{value:.1f}" for value in accuracies]
 
 
-def _silence() -> None:
+def _prepare_worker() -> None:
     logging.getLogger("flwr").setLevel(logging.ERROR)
+    Digits(0, None)
+    gc.freeze()  # Bulyan collects garbage for every reply, which is slow with much imported.
