@@ -4,6 +4,8 @@ A posterior is always taken under the reference prior N(0, I), on the coordinate
 touch, so that the server can divide that prior out again.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from licchavi.answers import Answers
@@ -14,7 +16,7 @@ from licchavi.evidence import Evidence
 from licchavi.local_loss import LocalLoss
 from licchavi.losses import OwnLoss
 from licchavi.median import Distribution, Gaussian
-from licchavi.mode import find_mode
+from licchavi.mode import Mode, find_mode
 from licchavi.penalty import Penalty
 from licchavi.personal import personalize
 from licchavi.published import SharedModel
@@ -24,6 +26,7 @@ from licchavi.task import Task
 __all__ = ["MAX_SAMPLES", "SENDS", "gaussians", "local_evidence", "summarize"]
 
 SENDS = ("summary", "samples")
+_TRUST_RADIUS = 2.0
 
 
 def local_evidence(
@@ -36,13 +39,34 @@ def local_evidence(
 ) -> Evidence:
     """Every user's loss, expanded at their θₙ under ``model``, or else at their local mode."""
     if model is not None and task.refreshes:
-        return personalize(model, answers, loss=loss, voting_right=voting_right).mode.evidence
+        return _trusted(
+            task, personalize(model, answers, loss=loss, voting_right=voting_right).mode
+        )
     local = LocalLoss(task, answers, loss)
     if not task.refreshes:
         return local.expand(np.zeros(len(local.coordinates)))[1]
     reference = LowRank(np.ones(task.dimension), np.zeros((task.dimension, 1)))
     quadratic = Penalty(np.full(answers.count, 1e12), 1.0)
-    return find_mode(local, np.zeros(task.dimension), reference, quadratic).evidence
+    return _trusted(task, find_mode(local, np.zeros(task.dimension), reference, quadratic))
+
+
+def _trusted(task: Task, mode: Mode) -> Evidence:
+    """The expansion at the mode, curved enough for its minimum to stay where it is valid.
+
+    A custom loss may be all but straight there, and its quadratic would then point far away.
+    """
+    evidence = mode.evidence
+    if task.local_model != "custom":
+        return evidence
+    theta = mode.at(evidence.users.owners, evidence.coordinates)
+    slope = evidence.times(theta) - evidence.information
+    extra = np.maximum(np.abs(slope) / _TRUST_RADIUS - evidence.precision, 0)
+    blocks = tuple(
+        replace(b, matrices=b.matrices + extra[b.entries, None] * np.eye(len(b.entries[0])))
+        for b in evidence.blocks
+    )
+    information, precision = evidence.information + extra * theta, evidence.precision + extra
+    return replace(evidence, information=information, precision=precision, blocks=blocks)
 
 
 def gaussians(evidence: Evidence) -> list[Gaussian]:

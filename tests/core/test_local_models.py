@@ -156,3 +156,12 @@ def test_features_score_items_that_nobody_answered(world):
     model = CovariantLicchavi(**made.settings)
     model.fit(made.table.query("item >= 10"), item_features=1e6 * made.features + 5)
     assert np.corrcoef(model.scores_[:10], made.opinions.mean(axis=0)[:10])[0, 1] > 0.97
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_loss_that_is_straight_far_from_its_minimum_does_not_run_away(world):
+    made = world("custom", users=6, items=4, answers=2)
+    weak = OwnLoss(lambda *given: tuple(part / 4 for part in made.loss.function(*given)))
+    table = made.table.assign(value=made.table["value"] + 5)
+    model = CovariantLicchavi(scale=(4, 6), loss=weak).fit(table)
+    assert model.scores_.between(4, 6).all()

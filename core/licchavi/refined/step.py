@@ -111,7 +111,8 @@ def _regressed(ballots: Ballots, state: State, users: Conditioned, resilience: f
         share @ answers + imagined + 1e-9
     )
     own = (squares + resilience * typical) / (answers + resilience)
-    own = np.maximum(own, _LEAST_OWN * np.where(ballots.is_opinion, variance, 10.0))
+    least = _LEAST_OWN * np.where(ballots.is_opinion, variance, 10.0)
+    own = np.clip(own, least, ballots.task.reach**2)
     return replace(state, rows=state.rows + step, doubts=doubts, own=own, typical_own=typical)
 
 
