@@ -6,6 +6,7 @@ from functools import lru_cache
 from logging import getLogger
 from typing import TypeAlias
 
+import numpy as np
 from flwr.app import Array, ArrayRecord, Context, Error, Message
 from flwr.clientapp import ClientApp
 
@@ -35,6 +36,7 @@ def create_client_app(
     keep: Keep | None = None,
     loss: OwnLoss | None = None,
     app: ClientApp | None = None,
+    reveal_errors: bool = False,
 ) -> ClientApp:
     """Create the ClientApp that answers a `CovariantLicchaviStrategy`.
 
@@ -47,8 +49,10 @@ def create_client_app(
             ``context.state["licchavi.personal"]["theta"]``, which lasts until the run ends.
         loss: The user's own loss, for ``local_model="custom"``.
         app: An existing ClientApp to extend. Its own functions and mods stay as they are.
+        reveal_errors: Send an exception's text to the server, and not to this node's log. It may
+            quote an answer, so this is for simulations.
     """
-    client = _Client(load_answers, keep or _keep_in_state, loss)
+    client = _Client(load_answers, keep or _keep_in_state, loss, reveal_errors)
     app = ClientApp() if app is None else app
     app.train(records.ACTION)(client.answer)
     app.evaluate(records.ACTION)(client.answer)
@@ -60,6 +64,7 @@ class _Client:
     load_answers: LoadAnswers
     keep: Keep
     loss: OwnLoss | None
+    reveal_errors: bool
 
     def answer(self, message: Message, context: Context) -> Message:
         try:
@@ -79,13 +84,15 @@ class _Client:
                 posterior = summarize(
                     task, answers, model, send=broadcast.send, loss=self.loss, voting_right=right
                 )
-                payload = codec.encode_posterior(posterior)
+                answered = np.size(posterior.coordinates) > 0
+                payload = codec.encode_posterior(posterior if answered else None)
             elif model is not None:
                 step = "update its personal model"
                 personal = personalize(model, answers, loss=self.loss, voting_right=right)
                 self.keep(context, model, personal)
-        except Exception:
-            # The exception may quote an answer, so it stays on the node.
+        except Exception as error:
+            if self.reveal_errors:
+                return _refuse(message, f"{type(error).__name__}: {error}")
             _log.exception("Node %d could not %s", context.node_id, step)
             return _refuse(message, f"the client could not {step}; its own log has the cause")
         return Message(records.write_reply(request.nonce, payload), reply_to=message)

@@ -6,7 +6,7 @@ with, or raises `ProtocolError`.
 
 import json
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -34,7 +34,9 @@ MAX_BROADCAST_BYTES = 2**30
 MAX_REPLY_BYTES = 2**26
 MIN_TOTAL_WEIGHT = 1e-12
 
-Send: TypeAlias = Literal["summary", "samples"]
+# Where a user has said nothing, the posterior is the N(0, I) prior. A client has no say in it.
+_PRIOR_VARIANCE = 1.0
+
 _Payload = TypeVar("_Payload", wire.Broadcast, wire.Posterior)
 
 
@@ -44,7 +46,7 @@ class Broadcast:
 
     task: Task
     model: SharedModel | None = None
-    send: Send = "summary"
+    send: str = "summary"
 
 
 def encode_broadcast(broadcast: Broadcast) -> bytes:
@@ -118,14 +120,16 @@ def decode_posterior(
         if weights.min() < 0 or weights.sum() < MIN_TOTAL_WEIGHT:
             raise ProtocolError("the weights are negative or sum to nothing")
         points = unpack(message.samples.points, count * size, "samples")
-        return Samples(points.reshape(count, size), weights, coordinates)
+        return Samples(points.reshape(count, size), weights, coordinates, _PRIOR_VARIANCE)
     gaussian = message.gaussian
     mean = unpack(gaussian.mean, size, "mean")
     if gaussian.WhichOneof("spread") != "covariance":
-        return Gaussian(mean, unpack_variances(gaussian.variances, size), coordinates)
-    if size > task.largest_block:
+        spread = unpack_variances(gaussian.variances, size)
+    elif size <= task.largest_block:
+        spread = unpack_covariance(gaussian.covariance, size)
+    else:
         raise ProtocolError(f"a full covariance on more than {task.largest_block} coordinates")
-    return Gaussian(mean, unpack_covariance(gaussian.covariance, size), coordinates)
+    return Gaussian(mean, spread, coordinates, _PRIOR_VARIANCE)
 
 
 def _parse(kind: type[_Payload], payload: bytes, max_bytes: int) -> _Payload:

@@ -11,7 +11,7 @@ from licchavi.rights import cap_unverified
 
 
 class Electorate:
-    """Voting rights by node id. Without a list, every node is verified and has a right of 1."""
+    """Voting rights by node id. Without a list, every node is unverified and has a right of 1."""
 
     def __init__(
         self,
@@ -27,8 +27,7 @@ class Electorate:
         _require_right(unverified_right, "unverified_right")
         if unverified_cap is not None:
             _require_right(unverified_cap, "unverified_cap")
-        self._open = voting_rights is None
-        self._unlisted_right = 1.0 if self._open else unverified_right
+        self._unlisted_right = 1.0 if voting_rights is None else unverified_right
         self._cap = unverified_cap
         self._places = {node: place for place, node in enumerate(self._listed)}
 
@@ -43,7 +42,7 @@ class Electorate:
     def capped_rights(self, nodes: Sequence[int]) -> Floats:
         """The rights with which these nodes vote together."""
         rights = np.array([self.right(node) for node in nodes], dtype=np.float64)
-        verified = np.array([self._open or node in self._listed for node in nodes], dtype=bool)
+        verified = np.array([node in self._listed for node in nodes], dtype=bool)
         return cap_unverified(rights, verified, self._cap)
 
     def attendance(self, voters: Sequence[int]) -> int:
@@ -51,12 +50,10 @@ class Electorate:
         return sum(node in self._listed for node in voters) if self._listed else len(voters)
 
     def __str__(self) -> str:
-        if self._open:
-            return "1 for every node"
         cap = "" if self._cap is None else f", capped at {self._cap:g}"
         return f"{len(self._listed):,} nodes listed, others {self._unlisted_right:g}{cap}"
 
 
 def _require_right(value: float, name: str) -> None:
-    if not 0 <= value < math.inf:
+    if not 0 <= value < 1e100:
         raise InputError(f"{name} must be finite and not negative, but is {value}.")

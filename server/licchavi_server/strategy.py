@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from logging import INFO, WARNING
-from typing import get_args
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord
 from flwr.common import log
@@ -15,7 +14,9 @@ from flwr.serverapp.strategy import Result, Strategy
 
 from licchavi.aggregation import MAX_ROUNDS, aggregate
 from licchavi.errors import InputError
+from licchavi.local import SENDS
 from licchavi.median import Gaussian, Samples
+from licchavi.progress import Progress
 from licchavi.published import PublishedModel
 from licchavi.resilience import Resilience
 from licchavi.task import Task
@@ -51,7 +52,7 @@ class CovariantLicchaviStrategy(Strategy):
         fraction_train: The share of nodes asked in a round. Those asked least often go first.
         fraction_evaluate: The share of nodes that are sent the final model.
         publish: Receives the final model before the nodes do, so that it can be saved first.
-        progress: Passed to `licchavi.aggregation.aggregate`.
+        progress: Told of each step of an aggregation.
 
     Attributes:
         model: The latest aggregate, or None.
@@ -65,16 +66,16 @@ class CovariantLicchaviStrategy(Strategy):
         voting_rights: Mapping[int, float] | None = None,
         unverified_right: float = 0.0,
         unverified_cap: float | None = None,
-        send: codec.Send = "summary",
+        send: str = "summary",
         quorum: int = 1,
         max_reply_bytes: int = codec.MAX_REPLY_BYTES,
         min_available_nodes: int = 1,
         fraction_train: float = 1.0,
         fraction_evaluate: float = 1.0,
         publish: Callable[[PublishedModel], None] | None = None,
-        progress: Callable[[str], None] | None = None,
+        progress: Progress | None = None,
     ) -> None:
-        if send not in get_args(codec.Send):
+        if send not in SENDS:
             raise InputError(f'send must be "summary" or "samples", but is {send!r}.')
         if not (quorum >= 0 and quorum % 1 == 0):
             raise InputError(f"quorum must be a whole number of voters, but is {quorum}.")
@@ -84,6 +85,7 @@ class CovariantLicchaviStrategy(Strategy):
             raise InputError("fraction_train must be in (0, 1], and fraction_evaluate in [0, 1].")
         self.task = task
         self.resilience = Resilience() if resilience is None else resilience
+        self.resilience.check(task)
         self.send = send
         self.quorum = quorum
         self.max_reply_bytes = max_reply_bytes
@@ -132,7 +134,7 @@ class CovariantLicchaviStrategy(Strategy):
     def aggregate_train(
         self, server_round: int, replies: Iterable[Message]
     ) -> tuple[ArrayRecord | None, MetricRecord | None]:
-        """Validate the replies, and aggregate every node's latest posterior if there is a quorum."""
+        """Validate the replies and, given a quorum, aggregate each node's latest posterior."""
         exchange, self._exchange = self._exchange, None
         accepted = 0
         faults: dict[int, str] = {}
