@@ -8,7 +8,7 @@ from licchavi.errors import InputError
 from licchavi.published import MODEL_FILE, PublishedModel
 from licchavi_cli.console import print_table, say
 from licchavi_cli.job import Job
-from licchavi_cli.report.highlights import most_agreed, most_divisive
+from licchavi_cli.report.highlights import MARGIN, most_agreed, most_divisive
 
 if TYPE_CHECKING:
     from licchavi_simulation.evaluation import AttackComparison, TruthComparison
@@ -27,9 +27,9 @@ def check_folder(out: Path | None) -> None:
 def print_vote(model: PublishedModel, texts: Mapping[str, str]) -> None:
     """Prints the most agreed and the most divisive items."""
     vote, items = model.vote, model.task.items
-    header = ["item", "score", "±", "tally", "spread", "voters", "text" if texts else ""]
+    header = ["item", "score", "±95%", "tally", "spread", "voters", "text" if texts else ""]
     for title, chosen in (("Most agreed", most_agreed), ("Most divisive", most_divisive)):
-        figures = (vote.score, vote.uncertainty, vote.tally, vote.disagreement)
+        figures = (vote.score, MARGIN * vote.uncertainty, vote.tally, vote.disagreement)
         rows = (
             [items[j], *(f[j] for f in figures), round(vote.voters[j]), texts.get(items[j], "")]
             for j in chosen(model, _SHOWN)

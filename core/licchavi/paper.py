@@ -14,6 +14,7 @@ from licchavi.penalty import Penalty
 from licchavi.progress import Progress
 from licchavi.refined import Outcome
 from licchavi.resilience import Resilience
+from licchavi.rights import effective_count
 from licchavi.skewed import skewed_licchavi
 
 
@@ -46,8 +47,8 @@ def paper_method(
     compliance = np.asarray(np.linalg.inv(consensus.hessian), dtype=float)
     moves = Incidence(evidence.users, evidence.coordinates, dimension).by_user(pull, compliance)
     variance = (moves**2).sum(axis=0) + resilience.vote * (compliance**2).sum(axis=0)
-    answered = evidence.by_coordinate(np.ones(len(pull)), dimension) > 0
-    effective = np.minimum(covariance.variances / variance, len(rights)) * answered
+    evenly = effective_count(evidence, rights, dimension)
+    effective = np.minimum(covariance.variances / variance, evenly)
     bound = 1 / (resilience.vote * np.sqrt(np.linalg.eigvalsh(covariance.matrix)[0]))
     outcome = Outcome(consensus.center, variance, effective, np.full(dimension, bound))
     converged = local.converged and spread.converged and consensus.converged

@@ -28,11 +28,11 @@ class Penalty:
     def rounded(cls, sizes: Indices) -> "Penalty":
         """The refined penalty, for users with this many coordinates.
 
-        An honest user's aᵀΣa is χ² with k degrees of freedom: the radius is six of its standard
+        An honest user's aᵀΣa is χ² with k degrees of freedom: the radius is four of its standard
         deviations above its mean.
         """
         degrees = np.maximum(sizes, 1)
-        return cls(np.sqrt(degrees + 6 * np.sqrt(2.0 * degrees)), 1.0)
+        return cls(np.sqrt(degrees + 4 * np.sqrt(2.0 * degrees)), 1.0)
 
     def __call__(self, distance: Floats) -> Floats:
         inner = np.minimum(distance, self.floor * self.radius)

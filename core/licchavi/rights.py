@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from licchavi.arrays import Floats
 from licchavi.errors import InputError
+from licchavi.evidence import Evidence
 
 
 def cap_unverified(rights: Floats, verified: NDArray[np.bool_], cap: float | None) -> Floats:
@@ -15,6 +16,13 @@ def cap_unverified(rights: Floats, verified: NDArray[np.bool_], cap: float | Non
         raise InputError(f"the cap on unverified accounts must be zero or more, not {cap}")
     total = rights[~verified].sum()
     return rights if total <= cap else np.where(verified, rights, rights * (cap / total))
+
+
+def effective_count(evidence: Evidence, rights: Floats, dimension: int) -> Floats:
+    """On each coordinate, how many equal voters would be as diverse as its own: (Σw)² / Σw²."""
+    relative = (rights / rights.max())[evidence.users.owners]
+    squares = np.maximum(evidence.by_coordinate(relative**2, dimension), 1e-300)
+    return evidence.by_coordinate(relative, dimension) ** 2 / squares
 
 
 def weighted_quantile(values: Floats, rights: Floats, share: float) -> float:

@@ -45,15 +45,12 @@ def test_highlights_find_the_consensus_and_the_split():
     assert names(model, most_divisive(model, 1)) == ["split"]
 
 
-UNCAPPED = pytest.mark.xfail(reason="the paper's effective voters can exceed those who answered")
-
-
 @pytest.mark.parametrize(
     ("method", "right"),
     [
         *(("refined", right) for right in (1, 5, 100)),
         ("paper", 1),
-        pytest.param("paper", 5, marks=UNCAPPED),
+        ("paper", 5),
     ],
 )
 def test_one_or_two_voters_stay_hidden_whatever_their_rights(method, right):

@@ -53,10 +53,24 @@ class Ballots:
         return self.evidence.by_coordinate(values, self.dimension)
 
     @cached_property
+    def relative_activity(self) -> Floats:
+        """Each user's number of coordinates, over the median by voting right."""
+        sizes = self.users.sizes.astype(float)
+        return sizes / weighted_quantile(sizes, self.weights, 0.5)
+
+    @property
+    def breadth(self) -> Floats:
+        """Each user's say in Σ, up to 1 for a typical activity. It leaves their vote whole.
+
+        A user with few answers spends all their force on a few pairs of items, and honest ones
+        say little about correlations anyway.
+        """
+        return np.minimum(1.0, self.relative_activity)
+
+    @cached_property
     def standing(self) -> Floats:
         """Each coordinate's say in the priors, up to 1. No user gives more than a typical one."""
-        sizes = self.users.sizes.astype(float)
-        share = np.minimum(1, weighted_quantile(sizes, self.weights, 0.5) / sizes)
+        share = np.minimum(1, 1 / self.relative_activity)
         support = self.total((self.weights * share)[self.users.owners])
         return np.minimum(1, support / _ESTABLISHED) * self.is_opinion
 

@@ -14,11 +14,11 @@ _LARGEST_PULL = 3.5
 def norm_weights(ballots: Ballots, squared_norms: Floats) -> Floats:
     """Each user's weight, given the square q of their pull's skewed norm.
 
-    Past the radius R it is R²/q, the weight of a QRGM step on the outer products: the user's force
-    on Σ stays at R², and their force on ρ under R, however far away they stand.
+    A QRGM step on the outer products would weigh them by R²/q past the radius R, which keeps their
+    force on Σ constant. This is the square of that, so the force fades as they stand further away.
     """
     allowed = ballots.radius**2
-    return np.asarray(ballots.weights * allowed / np.maximum(squared_norms, allowed))
+    return np.asarray(ballots.weights * (allowed / np.maximum(squared_norms, allowed)) ** 2)
 
 
 def within_spread(ballots: Ballots, pull: Floats, precision: Floats, state: State) -> Floats:

@@ -16,6 +16,7 @@ from licchavi.refined.limits import within_scale, within_spread
 from licchavi.refined.state import State
 from licchavi.refined.step import Conditioned, condition
 from licchavi.resilience import Resilience
+from licchavi.rights import effective_count
 
 _MOST_STEPS = 60
 _TOLERANCE = 2e-3
@@ -66,7 +67,7 @@ def cast_votes(ballots: Ballots, state: State, activity: Floats, resilience: Res
     scatter = ballots.total(rights * (adjusted - (total / voters)[at]) ** 2)
     own = (scatter + resilience.covariance * state.own) / (voters + resilience.covariance)
     own = np.maximum(own, state.own)
-    evenly = 1 / ballots.total((rights / voters[at]) ** 2)
+    evenly = effective_count(ballots.evidence, ballots.rights, ballots.dimension)
     error = own / evenly + shared / ballots.weights.sum()
     error += (symmetric.times(state.doubts[:, 1:, 1:], gaps) * gaps).sum(axis=1)
     heard = widened(voters) / mass
