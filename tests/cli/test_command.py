@@ -85,9 +85,10 @@ def test_simulate_equals_fit(licchavi, table, options):
 def test_fit_and_predict_equal_the_estimator(licchavi, table):
     estimator = CovariantLicchavi().fit(table)
     licchavi("fit", "answers.csv", "--out", "out")
-    table.query("user == 7").drop(columns="user").to_csv("mine.csv", index=False)
+    user = table["user"].value_counts().idxmin()
+    table[table["user"] == user].drop(columns="user").to_csv("mine.csv", index=False)
     printed = licchavi("predict", "out", "mine.csv", "--out", "predictions.csv")
-    found = pd.read_csv("predictions.csv").assign(user=7)
+    found = pd.read_csv("predictions.csv").assign(user=user)
     assert scores("out").to_numpy() == pytest.approx(estimator.scores_.to_numpy(), abs=1e-4)
     assert found["prediction"].to_numpy() == pytest.approx(estimator.predict(found), abs=1e-3)
     asked = int(printed.split("ask next: ")[1].split()[0])
