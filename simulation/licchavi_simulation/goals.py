@@ -25,7 +25,7 @@ class Goal:
     """Something that the fakes want, which they have once the scene's objective is above zero.
 
     Attributes:
-        estimate: How many fakes it would take if scores were plain means. It only guides the search.
+        estimate: How many fakes it would take if scores were plain means. It guides the search.
         achieved: The fewest fakes that did reach it.
         attack: How.
         fits: How many times the pipeline has been run for it.
