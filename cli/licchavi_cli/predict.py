@@ -58,7 +58,7 @@ def predict(
     header = ["item", "prediction", "sd", "low", "high", "answered", "text" * any(texts.values())]
     for user, rows in result.predictions.groupby("user", sort=False):
         shown = rows.head(top).drop(columns="user").itertuples(index=False)
-        title = f"Predictions for {user}" if user else "Predictions"
+        title = f"Predictions for {user!s}" if user else "Predictions"
         print_table(
             f"{title}, best first (low to high is a 90% interval; {min(top, len(rows)):,} of "
             f"{len(rows):,} items)",

@@ -65,7 +65,7 @@ class Ballots:
         A user with few answers spends all their force on a few pairs of items, and honest ones
         say little about correlations anyway.
         """
-        return np.minimum(1.0, self.relative_activity)
+        return self.relative_activity.clip(max=1.0)
 
     @cached_property
     def standing(self) -> Floats:
