@@ -55,7 +55,7 @@ def errors(method: str, users: int, answered: float, draws: int = DRAWS) -> Floa
         matrix = model.covariance.to_matrix()
         scaled = matrix * (matrix * truth).sum() / (matrix**2).sum()
         gaps = (np.linalg.norm(guess - truth) / np.linalg.norm(truth) for guess in (matrix, scaled))
-        found.append([*gaps, _angle(_leading(matrix), _leading(truth))])
+        found.append([*map(float, gaps), _angle(_leading(matrix), _leading(truth))])
     return np.asarray(np.mean(found, axis=0))
 
 
@@ -65,7 +65,7 @@ def _angles(answered: float, share: float, users: int = 1000) -> Floats:
     for seed in range(DRAWS):
         complete, sent = _draw(users, answered, seed)
         rng, fakes = np.random.default_rng(seed), round(share * users)
-        rows = np.outer((-1) ** np.arange(fakes), rng.choice([-1.0, 1.0], ITEMS))
+        rows = np.outer(np.resize([1.0, -1.0], fakes), rng.choice([-1.0, 1.0], ITEMS))
         axes = [_leading(_model(sent, rows, m).covariance.to_matrix()) for m in METHODS]
         axes.append(_singular(np.vstack([sent, rows])))
         found.append([_angle(axis, _singular(complete)) for axis in axes])

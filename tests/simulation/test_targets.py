@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from benchmarks import bounds, conjectures
 from benchmarks.attacks import FIXED, shift_meter
 from benchmarks.crowds import mean_shift, scenes
+
 from licchavi_simulation.attacks import ATTACKS
 from licchavi_simulation.baselines import ITEM_MEAN, WEIGHTED_MEAN, weighted_mean
 from licchavi_simulation.evaluation import OURS, compare_with_truth
