@@ -6,6 +6,7 @@ from licchavi_proto.lazy import lazy_names  # That package also turns Flower's r
 
 if TYPE_CHECKING:
     from licchavi_client.app import create_client_app
+    from licchavi_client.own_examples import Examples
 
-__all__ = ["create_client_app"]
-__getattr__ = lazy_names(__name__, {"create_client_app": "app"})
+__all__ = ["Examples", "create_client_app"]
+__getattr__ = lazy_names(__name__, {"Examples": "own_examples", "create_client_app": "app"})

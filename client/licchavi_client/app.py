@@ -1,12 +1,11 @@
 """The ClientApp: summarise one user's answers, then personalise the published model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from logging import getLogger
 from typing import TypeAlias
 
-import numpy as np
 from flwr.app import Array, ArrayRecord, Context, Error, Message
 from flwr.clientapp import ClientApp
 
@@ -16,10 +15,11 @@ from licchavi.losses import OwnLoss
 from licchavi.personal import Personal, personalize
 from licchavi.published import SharedModel
 from licchavi.task import Task
+from licchavi_client.own_examples import Examples
 from licchavi_proto import codec, records
 from licchavi_proto.packing import ProtocolError
 
-LoadAnswers: TypeAlias = Callable[[Context, Task], Answers]
+LoadAnswers: TypeAlias = Callable[[Context, Task], Answers | Examples]
 Keep: TypeAlias = Callable[[Context, SharedModel, Personal], None]
 
 PERSONAL_KEY = "licchavi.personal"
@@ -44,7 +44,8 @@ def create_client_app(
     rounds, so a node can restart at any time.
 
     Args:
-        load_answers: Returns this node's own answers to the server's task.
+        load_answers: Returns this node's own answers to the server's task or, for a model of
+            features, its private `Examples`.
         keep: Receives the final model and the user's personal posterior. By default θₙ goes to
             ``context.state["licchavi.personal"]["theta"]``, which lasts until the run ends.
         loss: The user's own loss, for ``local_model="custom"``.
@@ -79,13 +80,15 @@ class _Client:
         step, payload = "load its answers", b""
         try:
             answers = self.load_answers(context, task)
+            if isinstance(answers, Examples):
+                task, answers = answers.as_answers(task)
+                model = model and replace(model, task=task)
             if training:
                 step = "summarise its answers"
                 posterior = summarize(
                     task, answers, model, send=broadcast.send, loss=self.loss, voting_right=right
                 )
-                answered = np.size(posterior.coordinates) > 0
-                payload = codec.encode_posterior(posterior if answered else None)
+                payload = codec.encode_posterior(posterior)
             elif model is not None:
                 step = "update its personal model"
                 personal = personalize(model, answers, loss=self.loss, voting_right=right)

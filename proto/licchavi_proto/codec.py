@@ -74,10 +74,10 @@ def decode_broadcast(payload: bytes) -> Broadcast:
     return Broadcast(task, model, "samples" if message.send_samples else "summary")
 
 
-def encode_posterior(posterior: Gaussian | Samples | None) -> bytes:
-    """Serialise a posterior, in a size that follows its own coordinates. None abstains."""
+def encode_posterior(posterior: Gaussian | Samples) -> bytes:
+    """Serialise a posterior, in a size that follows its own coordinates."""
     message = wire.Posterior(version=VERSION)
-    if posterior is None:
+    if posterior.coordinates is not None and np.size(posterior.coordinates) == 0:
         return message.SerializeToString()
     if isinstance(posterior, Gaussian):
         size = np.size(posterior.mean)

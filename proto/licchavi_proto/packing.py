@@ -26,7 +26,7 @@ def pack(values: ArrayLike) -> bytes:
 
 def pack_symmetric(matrix: Floats) -> bytes:
     """The lower triangle of a matrix."""
-    return pack(matrix[np.tri(*matrix.shape[:2], dtype=bool)])
+    return pack(matrix[np.tri(len(matrix), matrix.shape[1], dtype=bool)])
 
 
 def pack_coordinates(coordinates: ArrayLike) -> bytes:

@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from threading import Event
+from typing import cast
 
 from flwr.app import Message
 from flwr.serverapp import Grid
@@ -122,13 +124,13 @@ def run_strategy(
         causes = [f"{name}: {reason}" for name, reason in named(error.rejected).items()]
         cause = f"the first was {causes[0]}" if causes else "none has answered anything"
         raise InputError(f"no client sent a valid posterior; {cause}") from error
-    by_user = {
-        "voters": [names[node] for node in result.voters],
-        "rejected": named(result.rejected),
-        "stale": named(result.stale),
-        "undelivered": named(result.undelivered),
-    }
-    return LicchaviResult(**vars(result) | by_user)
+    return replace(
+        cast("LicchaviResult[str]", result),
+        voters=[names[node] for node in result.voters],
+        rejected=named(result.rejected),
+        stale=named(result.stale),
+        undelivered=named(result.undelivered),
+    )
 
 
 @contextmanager

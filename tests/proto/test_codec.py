@@ -85,7 +85,7 @@ def test_a_model_arrives_bit_for_bit(form, send, seed):
 
 
 def test_absent_parts_stay_absent():
-    assert decode_posterior(encode_posterior(None), TASK) is None
+    assert decode_posterior(encode_posterior(Gaussian([], [], [])), TASK) is None
     assert decode_broadcast(encode_broadcast(Broadcast(TASK))).model is None
 
 
