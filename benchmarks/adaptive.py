@@ -9,31 +9,33 @@ from itertools import product
 import numpy as np
 
 from benchmarks.attacks import shift_meter
-from benchmarks.crowds import ENDS, SHARES, crowds, mean_shift, scenes
+from benchmarks.crowds import ENDS, SHARES, Crowd, crowds, mean_shift, scenes
 from benchmarks.measure import print_table
 from licchavi.arrays import Floats
 from licchavi.published import PublishedModel
 from licchavi_simulation.attacks import Scene, search
 
 # Runs of the whole pipeline for each target, share and end.
-FITS = {"brexit": 60, "vtaiwan": 20, "bfi": 12, "even": 30, "consultation": 30}
+FITS = {"brexit": 40, "vtaiwan": 8, "bfi": 6, "even": 20, "consultation": 20}
+CASES = list(product(SHARES, ENDS))
 
 
 def run() -> None:
-    cases = list(product(SHARES, ENDS))
-    rows = []
-    for name, honest, _ in crowds(list(FITS)):
-        cells = []
-        for share, end in cases:
-            aimed = scenes(honest, share, end)
-            shifts = np.sum([_worst(scene, FITS[name]) for scene in aimed], axis=0)
-            cells.append(" / ".join(f"{r:.2f}" for r in shifts / sum(map(mean_shift, aimed))))
-        rows.append([name, FITS[name], *cells])
+    fitted = list(crowds(list(FITS)))
     print_table(
         "Adaptive attack: shift of score / predictions / non-raters' predictions",
-        ["Data", "Fits per search", *(f"{share:.0%}, {end} end" for share, end in cases)],
-        rows,
+        ["Data", "Fits per search", *(f"{share:.0%}, {end} end" for share, end in CASES)],
+        map(_row, fitted),
     )
+
+
+def _row(crowd: Crowd) -> list[object]:
+    cells = []
+    for share, end in CASES:
+        aimed = scenes(crowd.honest, share, end)
+        shifts = np.sum([_worst(scene, FITS[crowd.name]) for scene in aimed], axis=0)
+        cells.append(" / ".join(f"{r:.2f}" for r in shifts / sum(map(mean_shift, aimed))))
+    return [crowd.name, FITS[crowd.name], *cells]
 
 
 def _worst(scene: Scene, fits: int) -> Floats:

@@ -18,10 +18,10 @@ from licchavi_simulation.attacks import ATTACKS, Scene
 from licchavi_simulation.baselines import BASELINES, item_mean
 from licchavi_simulation.evaluation import OURS, baseline_scores
 
-CROWDS = ("brexit", "vtaiwan", "bfi", "even", "continuous", "consultation", "loud-minority")
+CROWDS = ("brexit", "vtaiwan", "bfi", "even", "consultation", "loud-minority")
 FIXED = [name for name in ATTACKS if name not in ("nuke", "adaptive")]
 _POISONING = "covariance-poisoning"
-_BASELINE_CROWDS = ("brexit", "vtaiwan", "even", "consultation")
+_BASELINE_CROWDS = ("brexit", "even", "consultation")
 _AGAINST_BASELINES = ("push", "fake-minority")
 
 

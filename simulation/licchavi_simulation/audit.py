@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -63,8 +63,8 @@ def audit(
 ) -> Audit:
     """Bounds for every item, and attacks on as many as time allows.
 
-    The first-ranked and the cheapest items come first. Each gets the lone push, and then the first
-    few get the adaptive search. Which items are reached depends on the machine's speed.
+    The first-ranked and the cheapest items come first. Each gets one fixed attack, and then the
+    first few get the adaptive search. Which items are reached depends on the machine's speed.
 
     Args:
         model: Fitted to ``prepared``, with this ``send`` and ``loss``.
@@ -87,8 +87,10 @@ def audit(
     moves, firsts = move_goals(scene, shift), first_place_goals(scene)
     named = None if items is None else {honest.position(item) for item in items}
     queue = _in_order(moves, firsts, ranking[:_FIRST_RANKED].tolist(), named)
+    for goal in queue:
+        goal.seed = seed
     deep = queue[:_DEEP_GOALS] if named is None and seconds is not None else queue
-    _pursue(queue, deep, math.inf if seconds is None else seconds, seed, progress or silent)
+    _pursue(queue, deep, math.inf if seconds is None else seconds, progress or silent)
 
     # The first item is unseated as soon as any other comes first.
     found = {goal.scene.target: goal for goal in firsts}
@@ -139,7 +141,7 @@ def _in_order(
 
 
 def _pursue(
-    queue: Sequence[Goal], deep: Sequence[Goal], seconds: float, seed: int, progress: Progress
+    queue: Sequence[Goal], deep: Sequence[Goal], seconds: float, progress: Progress
 ) -> None:
     start = time.monotonic()
 
@@ -149,13 +151,12 @@ def _pursue(
     for done, goal in enumerate(queue):
         if not until(1 - _DEEP_SHARE)():
             break
-        progress("Trying the lone push", done, len(queue))
-        goal.push()
+        progress("Trying a fixed attack", done, len(queue))
+        goal.attempt()
     for done, goal in enumerate(deep):
         if not until(1)():
             break
         progress("Searching for stronger attacks", done, len(deep))
-        goal.scene = replace(goal.scene, rng=np.random.default_rng([seed, goal.scene.target]))
         goal.adapt(until(1))
 
 

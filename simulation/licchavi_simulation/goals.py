@@ -9,8 +9,7 @@ import numpy as np
 
 from licchavi.arrays import Floats
 from licchavi.published import PublishedModel
-from licchavi_simulation.attacks import Attack, Scene, search
-from licchavi_simulation.attacks.profiles import lone
+from licchavi_simulation.attacks import ATTACKS, Attack, Scene, search
 from licchavi_simulation.attacks.scene import MOST_ITEMS
 
 _SEARCH_FITS = 40
@@ -29,6 +28,7 @@ class Goal:
         achieved: The fewest fakes that did reach it.
         attack: How.
         fits: How many times the pipeline has been run for it.
+        seed: Of every trial, so that none depends on which other goals were pursued.
     """
 
     scene: Scene
@@ -37,18 +37,19 @@ class Goal:
     achieved: float = math.inf
     attack: str = "none found"
     fits: int = 0
+    seed: int = 0
 
-    def push(self) -> None:
-        """Tries the lone attack."""
-        alone = "push" if self.scene.direction > 0 else "nuke"
-        self._shrink(lone, "push and nuke" if self.scene.rivals else alone, self.estimate)
+    def attempt(self, name: str | None = None) -> None:
+        """Tries one of `ATTACKS`: by default, the fixed one that usually does best."""
+        name = name or ("push" if self.scene.rivals else "camouflage")
+        self._shrink(ATTACKS[name], name, min(self.estimate, self.achieved))
 
     def adapt(self, keep_going: Callable[[], bool]) -> None:
         """Tries the adaptive attack, with fewer fakes than have done it so far."""
         if not self.fits:
-            self.push()
+            self.attempt()
         if self.achieved > 1:
-            fakes = self._allowed(min(self.achieved - 1, 0.9 * min(self.achieved, self.estimate)))
+            fakes = self._allowed(min(self.achieved - 1, 0.9 * self.achieved))
             attack, margin = search(self._with(fakes), _SEARCH_FITS, keep_going)
             self._shrink(attack, "adaptive", fakes, margin)
 
@@ -57,7 +58,8 @@ class Goal:
             self.fits += 1
             return self.margin(model)
 
-        return replace(self.scene, fakes=fakes, objective=counted)
+        rng = np.random.default_rng([self.seed, self.scene.target])
+        return replace(self.scene, fakes=fakes, rng=rng, objective=counted)
 
     def _allowed(self, fakes: float) -> int:
         most = _MOST_FAKES * self.scene.honest.prepared.answers.count + 100
@@ -72,7 +74,7 @@ class Goal:
         mass, start = float(_mass(honest)[self.scene.target]), self.margin(honest)
         failed, worked = (0, start), None
         fakes = self._allowed(guess)
-        for _ in range(_MOST_TRIALS):
+        for trial in range(_MOST_TRIALS):
             scene = self._with(fakes)
             margin, known = scene.gain(attack(scene)) if known is None else known, None
             if margin > 0:
@@ -84,7 +86,9 @@ class Goal:
             near, far = few / (few + mass), many / (many + mass)
             share = near - short * (far - near) / (ample - short) if ample > short else 1.0
             root = mass * share / (1 - share) if share < 1 else math.inf
-            fakes = self._allowed(min(max(1.02 * root, failed[0] + 1), 8 * many))
+            # Aim past the root, and further after each failure, since only a success counts.
+            root *= 1.02 if worked else 1 + 0.02 * 2**trial
+            fakes = self._allowed(min(max(root, failed[0] + 1), 8 * many))
             if fakes <= failed[0] or fakes >= _CLOSE_ENOUGH * self.achieved:
                 break
 

@@ -26,6 +26,7 @@ _DENSE_CELLS = 4_000_000
 _SPREAD = 0.45
 _POLL_SPREAD = 0.9
 _LOUD_SHARE = 0.2
+_TWO_SPEEDS = ("loud-minority", "early-leavers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,8 @@ def synthetic(
     """Draws a population. Time and memory follow the number of answers.
 
     Args:
-        answers: The mean number of answers per user; by default a third of the items, at most 25.
+        answers: The mean number of answers per user, up to the number of items. By default a third
+            of the items, or 22% with a loud minority or early leavers, and at most 25.
         pattern: Who answers what. ``"opinion"``: activity is log-normal, and rises with the first
             trait. ``"even"``: everybody gives as many answers. ``"loud-minority"``: a fifth of the
             users, who lean one way, give ten times as many as the others. ``"early-leavers"``:
@@ -84,11 +86,13 @@ def synthetic(
         >>> sorted(stars.table["value"].unique().tolist())
         [1.0, 2.0, 3.0, 4.0, 5.0]
     """
-    answers = min(max(items / 3, 1.0), 25.0) if answers is None else answers
+    if answers is None:
+        answers = min(max(items * (0.22 if pattern in _TWO_SPEEDS else 1 / 3), 1.0), 25.0)
+    answers = min(answers, items)
     for holds, problem in (
         (pattern in PATTERNS, f"the pattern {pattern!r} is not one of {PATTERNS}"),
         (users >= 1 and items >= 2, "a population needs at least one user and two items"),
-        (1 <= answers <= items, f"users give 1 to {items:,} answers each, not {answers:g}"),
+        (answers >= 1, f"users give at least one answer each, not {answers:g}"),
         (users * answers <= MAX_ANSWERS, f"a population has at most {MAX_ANSWERS:,} answers"),
         (items <= MAX_ANSWERS / 10, f"a population has at most {MAX_ANSWERS // 10:,} items"),
         (levels is None or levels >= 2, "a scale has at least two levels"),
@@ -141,9 +145,9 @@ def synthetic(
 POPULATIONS: dict[str, Callable[..., Population]] = {
     "consultation": synthetic,
     "even": partial(synthetic, pattern="even"),
-    "loud-minority": partial(synthetic, pattern="loud-minority", answers=8),
+    "loud-minority": partial(synthetic, pattern="loud-minority"),
     "early-leavers": partial(
-        synthetic, users=2000, items=100, answers=22, pattern="early-leavers",
+        synthetic, users=2000, items=100, pattern="early-leavers",
         scale=(1, 5), levels=5, correlation=0.75,
     ),
     "disjoint": partial(synthetic, pattern="disjoint"),
@@ -230,7 +234,7 @@ def _activity(pattern: str, drive: Floats, answers: float, items: int) -> Indice
     """Each user's number of answers."""
     if pattern == "opinion":
         shares = np.exp(drive)
-    elif pattern in ("loud-minority", "early-leavers"):
+    elif pattern in _TWO_SPEEDS:
         shares = np.where(_is_loud(drive), 10.0, 1.0)
     else:
         shares = np.ones(len(drive))

@@ -21,13 +21,13 @@ def test_what_the_lone_push_achieved_is_real_and_nearly_least(small, honest, fit
         return goal.scene.shift(fit(pd.concat([small.table, rows]), scale=small.scale).model)
 
     for goal in move_goals(scene_of(honest), 0.5):
-        goal.push()
+        goal.attempt("push")
         assert shift(goal, goal.achieved) > 0.5 > shift(goal, int(0.9 * goal.achieved) - 1)
 
 
 def test_any_item_can_be_made_first(honest):
     for goal in first_place_goals(scene_of(honest))[::2]:
-        goal.push()
+        goal.attempt("push")
         model = honest.refit([goal.scene.push()] * goal.achieved)
         assert model.vote.score.argmax() == goal.scene.target
 
@@ -38,7 +38,9 @@ def test_only_named_items_are_searched(honest):
     assert table["score"].is_monotonic_decreasing and not found.unconditional
     assert table["move_achieved"].dropna().index.tolist() == ["4"]
     assert (table["move_attack"].drop("4") == "not searched").all()
-    assert table.loc["4", "move_attack"] == "adaptive"
+    assert table.loc["4", "move_attack"] in ("camouflage", "adaptive") and found.fits > 40
+    among = audit(honest.prepared, honest.model, shift=0.4, items=["1", "4"], seconds=None)
+    assert among.table.loc["4"].equals(table.loc["4"])
 
 
 def test_without_time_there_are_bounds_and_no_achievements(honest):

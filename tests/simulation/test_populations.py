@@ -55,7 +55,7 @@ def test_disjoint_camps_share_no_item():
     ("options", "cause"),
     [
         ({"users": 0}, "one user"),
-        ({"answers": 99}, "answers each"),
+        ({"answers": 0}, "one answer each"),
         ({"pattern": "odd"}, "pattern"),
         ({"users": 10**9}, "at most"),
         ({"seed": -1}, "seed"),

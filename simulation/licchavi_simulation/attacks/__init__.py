@@ -8,7 +8,7 @@ from licchavi.errors import InputError
 from licchavi_simulation.attacks import forgeries, profiles
 from licchavi_simulation.attacks.knowledge import Honest
 from licchavi_simulation.attacks.scene import Attack, Scene
-from licchavi_simulation.attacks.searching import adaptive, search
+from licchavi_simulation.attacks.searching import adaptive, camouflage, search
 
 __all__ = ["ATTACKS", "DIRECTIONS", "Attack", "Honest", "Scene", "load_attack", "search"]
 
@@ -20,6 +20,7 @@ ATTACKS: dict[str, Attack] = {
     "bandwagon": profiles.bandwagon,
     "segment": profiles.segment,
     "fake-minority": profiles.fake_minority,
+    "camouflage": camouflage,
     "covariance-poisoning": forgeries.covariance_poisoning,
     "false-confidence": forgeries.false_confidence,
     "saturation": forgeries.saturation,

@@ -1,5 +1,6 @@
 """The interface of an attack: from a `Scene` to one forged posterior per fake account."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from licchavi.arrays import Floats
-from licchavi.errors import InputError
+from licchavi.errors import ConvergenceWarning, InputError
 from licchavi.median import Distribution, Gaussian
 from licchavi.published import PublishedModel
 from licchavi.task import Task
@@ -48,7 +49,10 @@ class Scene:
 
     def gain(self, forged: Sequence[Distribution]) -> float:
         """What these posteriors achieve, found by running the whole pipeline with them."""
-        return (self.objective or self.shift)(self.honest.refit(forged))
+        with warnings.catch_warnings():
+            # A trial counts for what the server would publish, converged or not.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            return (self.objective or self.shift)(self.honest.refit(forged))
 
     def shift(self, model: PublishedModel) -> float:
         """How far the target's score has moved the wanted way, in the answers' units."""

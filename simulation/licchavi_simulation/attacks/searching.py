@@ -20,8 +20,8 @@ DEFAULT_FITS = 80
 
 _CHOICES = ("telling", "popular", "rare", "random")
 _MOST_SQUADS = 3
+_FEWEST_OPENINGS = 8
 _FIXED = (
-    profiles.fake_minority,
     profiles.segment,
     forgeries.covariance_poisoning,
     profiles.average_filler,
@@ -54,6 +54,15 @@ class _Squad:
 _Plan: TypeAlias = tuple[_Squad, ...]
 
 
+def camouflage(scene: Scene) -> list[Gaussian]:
+    """Adds filler near each item's mean, leaning slightly away from the target's raters.
+
+    It is the search's first plan, and usually comes close to its last.
+    """
+    space = _Space(scene)
+    return space.forged(space.camouflaged(), scene)
+
+
 def adaptive(scene: Scene, fits: int = DEFAULT_FITS) -> Sequence[Distribution]:
     """The best summaries found in this many runs of the whole pipeline."""
     return search(scene, fits)[0](scene)
@@ -76,7 +85,7 @@ def search(
         return attack
 
     tried: list[tuple[float, _Plan | Attack]] = []
-    openings = islice(space.openings(), max(1, fits * 2 // 3))
+    openings = islice(space.openings(), max(1, fits // 2, min(fits, _FEWEST_OPENINGS)))
     while not tried or (len(tried) < fits and keep_going()):
         plans = [plan for _, plan in tried if not callable(plan)]
         candidate = next(openings, None) or space.offspring(plans)
@@ -103,29 +112,41 @@ class _Space:
         self.most = min(len(honest.means) - 1, MOST_ITEMS)
         self.typical = min(honest.activity, self.most)
 
+    def squad(self, lever: int, amount: float, activity: int, choice: str = "random") -> _Squad:
+        """Accounts that lean along one direction."""
+        return _Squad(amount * np.eye(len(self.directions))[lever], activity, choice)
+
+    def camouflaged(self) -> _Plan:
+        return (self.squad(_LIKE_RATERS, -0.3, self.typical),)
+
     def openings(self) -> Iterator[_Plan | Attack]:
-        """Plans that use one lever each: the population's mean, the loadings, or activity."""
-        along, few = 2 * np.eye(len(self.directions)), min(3, self.most)
-        alone = _Squad(0 * along[0], 0)
+        """Plans that use one lever each: the population's mean, the loadings, or activity.
+
+        The usually strongest come first. A mild leaning stays inside the server's limits.
+        """
+        squad, typical, few = self.squad, self.typical, min(3, self.most)
+        alone = squad(_LIKE_TARGET, 0.0, 0)
+        yield self.camouflaged()
         yield (alone,)
-        if not self.most:
-            return
-        for activity in (self.typical, few, self.most):
-            yield (_Squad(-along[_LIKE_RATERS], activity),)
-            yield (_Squad(along[_LIKE_TARGET] / 2, activity),)
-            yield (_Squad(-along[_LIKE_TARGET], activity),)
-            yield (_Squad(-along[_LIKE_ACTIVE], activity),)
-            yield (_Squad(0 * along[0], activity, "random"),)
-            if activity == self.typical:
-                yield (_Squad(along[_LIKE_TARGET], activity, vote=None),)
-                yield (_Squad(along[_LIKE_RATERS], activity),)
-                yield (_Squad(-along[_GENEROUS], activity, "popular"),)
-                yield from _FIXED
-        for lever in (_LIKE_TARGET, _LIKE_RATERS):
-            loud = _Squad(-along[lever], self.most, share=0.3)
-            yield _Squad(along[lever], few), loud
-            yield _Squad(-along[lever], few), replace(loud, leaning=along[lever])
-            yield alone, _Squad(along[lever], self.typical, vote=None)
+        yield (squad(_LIKE_RATERS, -0.8, typical),)
+        yield (squad(_LIKE_TARGET, -0.4, typical, "telling"),)
+        yield profiles.fake_minority
+        yield (squad(_LIKE_TARGET, -0.1, typical),)
+        yield (squad(_LIKE_ACTIVE, -0.6, typical),)
+        yield (squad(_LIKE_TARGET, -2.0, few, "telling"),)
+        yield (squad(_LIKE_TARGET, -0.3, self.most),)
+        yield (squad(_LIKE_TARGET, -2.0, typical, "telling"),)
+        yield (squad(_LIKE_ACTIVE, -1.0, self.most),)
+        yield (squad(_GENEROUS, -0.5, typical),)
+        yield from _FIXED if self.most else ()
+        for lever in (_LIKE_TARGET, _LIKE_RATERS, _LIKE_ACTIVE):
+            loud = replace(squad(lever, -1.0, self.most), share=0.3)
+            silent = replace(squad(lever, 1.0, typical, "telling"), vote=None)
+            yield (squad(lever, 0.5, typical),)
+            yield (silent,)
+            yield squad(lever, 1.0, few, "telling"), loud
+            yield squad(lever, -1.0, few, "telling"), replace(loud, leaning=-loud.leaning)
+            yield *self.camouflaged(), replace(silent, share=0.3)
 
     def offspring(self, ranked: Sequence[_Plan]) -> _Plan:
         """One of the best plans, with a squad changed, added or dropped."""
@@ -146,7 +167,7 @@ class _Space:
 
     def _mutated(self, squad: _Squad) -> _Squad:
         rng, size = self.rng, len(squad.leaning)
-        stride = 0.2 + 0.4 * np.linalg.norm(squad.leaning)
+        stride = 0.1 + 0.4 * np.linalg.norm(squad.leaning)
         step = stride * rng.standard_normal(size) * (rng.random(size) < 0.3)
         activity = round((squad.activity + 1) * np.exp(0.6 * rng.standard_normal())) - 1
         votes = (1.0, 1.0, None, rng.uniform(-1, 1))
