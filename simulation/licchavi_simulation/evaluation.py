@@ -16,6 +16,7 @@ from licchavi.published import PublishedModel
 from licchavi.resilience import Resilience
 from licchavi.tables import Prepared, as_text, prepare
 from licchavi.task import Task
+from licchavi_proto.codec import decode_posterior, encode_posterior
 from licchavi_simulation.attacks import DIRECTIONS, Attack, Honest, Scene, load_attack
 from licchavi_simulation.baselines import BASELINES, affordable
 from licchavi_simulation.opinions import Opinions
@@ -134,17 +135,18 @@ def run_attack(
     scene = Scene(honest, item, direction, fakes, np.random.default_rng(seed))
     forged = _checked(attack(_reporting(scene, progress or silent)), name, fakes)
 
-    outcome = (run or honest.refit)(forged)
+    accepted, rejected = _screened(prepared.task, forged)
+    outcome = honest.refit(accepted) if run is None else run(forged)
     model = outcome if isinstance(outcome, PublishedModel) else outcome.model
-    dropped = () if isinstance(outcome, PublishedModel) else outcome.rejected.items()
-    rejected = {str(client): reason for client, reason in dropped}
+    if not isinstance(outcome, PublishedModel):
+        rejected = {str(client): reason for client, reason in outcome.rejected.items()}
     moved = honest.predictions(model, item) - honest.predictions(honest_model, item)
     return AttackComparison(
         name,
         fakes,
         prepared.task.items[item],
         direction,
-        _score_shifts(honest, model, forged, item),
+        _score_shifts(honest, model, accepted, item),
         float(moved.mean()),
         float(proven_shift(honest_model, fakes)[item]),
         model,
@@ -184,6 +186,19 @@ def _checked(forged: Sequence[Distribution], name: str, fakes: int) -> Sequence[
     if not is_list or not all(isinstance(one, Gaussian | Samples) for one in forged):
         raise InputError(f"the attack {name} must return a list of {fakes} Gaussian or Samples")
     return forged
+
+
+def _screened(
+    task: Task, forged: Sequence[Distribution]
+) -> tuple[list[Distribution], dict[str, str]]:
+    """The posteriors that a server would accept, and why it would drop each of the others."""
+    accepted, rejected = [], {}
+    for number, posterior in enumerate(forged):
+        try:
+            accepted.append(decode_posterior(encode_posterior(posterior), task))
+        except InputError as error:
+            rejected[f"forged-{number}"] = str(error)
+    return [posterior for posterior in accepted if posterior is not None], rejected
 
 
 def _score_shifts(

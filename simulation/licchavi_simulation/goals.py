@@ -120,9 +120,9 @@ def first_place_goals(scene: Scene) -> list[Goal]:
         fakes[high - (high - score) * mass / (mass + count) < highest] = count
     reached = high - (high - score) * mass / (mass + fakes) - 0.02 * (high - low)
     in_the_way = np.searchsorted(-score[ahead], -reached, side="right")
-    goals, names = [], ahead.tolist()
+    goals, leaders = [], [tuple(ahead[:count].tolist()) for count in range(len(ahead) + 1)]
     for place, item in enumerate(ranking.tolist()[1:], 1):
-        rivals = tuple(names[: min(max(in_the_way[item], 1), place)])
+        rivals = leaders[min(max(in_the_way[item], 1), place)]
         aimed = replace(scene, target=item, direction=1, rivals=rivals)
         goals.append(Goal(aimed, float(fakes[item]), partial(_lead, item)))
     return goals

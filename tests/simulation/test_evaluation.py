@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from licchavi.errors import InputError
+from licchavi.median import Gaussian
 from licchavi.resilience import Resilience
 from licchavi_simulation.baselines import BASELINES, ITEM_MEAN
 from licchavi_simulation.evaluation import OURS, compare_with_truth, run_attack
@@ -40,6 +41,14 @@ def test_the_caller_may_run_the_federation(honest):
 
     found = run_attack(honest.prepared, honest.model, "enormous", 0.05, run=run)
     assert found.rejected == {"6": "too large"} and found.score_shifts[OURS] == 0
+
+
+def test_malformed_forgeries_are_dropped_as_a_server_would(honest):
+    def broken(scene):
+        return [Gaussian([np.nan], [1.0], [0]), Gaussian([0.5], [0.1], [99])] * (scene.fakes // 2)
+
+    found = run_attack(honest.prepared, honest.model, broken, 0.1)
+    assert len(found.rejected) == 12 and not any(found.score_shifts.values())
 
 
 @pytest.mark.parametrize(
