@@ -46,7 +46,7 @@ def simulate(
             _ATTACK,
             "NAME",
             "push, nuke, random, average, bandwagon, segment, fake-minority, covariance-poisoning, "
-            "false-confidence, saturation, enormous, adaptive, or your own FILE.py:NAME.",
+            "false-confidence, saturation, enormous, camouflage, adaptive, or your FILE.py:NAME.",
         ),
     ] = None,
     attackers: Annotated[
@@ -95,11 +95,12 @@ def simulate(
                 send=job.send, loss=job.loss, progress=progress,
             )  # fmt: skip
             model, rejected = attacked.model, dict(attacked.rejected)
-        truth = None if made is None else evaluation.compare_with_truth(made, model)
+        truth = None if made is None else evaluation.compare_with_truth(made, result.model)
 
     print_vote(model, job.texts)
     if truth is not None:
         title = "Distance from the truth, which is the mean opinion of all users"
+        title += ", without the fakes" if attacked else ""
         print_table(title, ["method", "RMS error"], truth.errors.items())
     if attacked is not None:
         _print_attack(attacked)

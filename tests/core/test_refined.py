@@ -146,3 +146,16 @@ def test_the_limit_on_passes_is_loud(world, monkeypatch):
     monkeypatch.setattr(fitting, "MOST_PASSES", 1)
     with pytest.warns(ConvergenceWarning, match="times its tolerance"):
         assert not CovariantLicchavi().fit(world().table).model_.converged
+
+
+def test_a_few_sparse_users_are_not_explained_exactly():
+    random = np.random.default_rng(1)
+    items = np.array([random.permutation(5)[0] for _ in range(90)])
+    values = np.sign(random.normal(size=90) + items - 2)
+    table = pd.DataFrame({"user": np.repeat(np.arange(30), 3), "item": items, "value": values})
+    one_more = pd.DataFrame({"user": 30, "item": [2, 3], "value": 0.0})
+    before, after = (
+        CovariantLicchavi((-1, 1)).fit(t) for t in (table, pd.concat([table, one_more]))
+    )
+    assert ((after.scores_ - before.scores_).abs() <= 1.5 * before.vote_["sensitivity"]).all()
+    assert before.model_.covariance.diagonal.min() > 0.03

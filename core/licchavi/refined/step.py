@@ -14,6 +14,7 @@ from licchavi.refined.state import State
 # Treating rows and users as independent overstates how much the doubt about a row should weaken
 # it, and kills real factors on sparse data. Ignoring the doubt overfits.
 _HEEDED_DOUBT = 0.5
+_IMAGINED_ANSWERS = 30.0
 # Shares of the variance of opinions.
 _WEAKEST_FACTOR = 1e-3
 _LEAST_OWN = 0.01
@@ -106,13 +107,12 @@ def _regressed(ballots: Ballots, state: State, users: Conditioned, resilience: f
     doubted = size - (prior * symmetric.diagonals(doubts)).sum(axis=1)
     squares = ballots.total(weights * pull**2) + unsure + mean_precision * (doubted - explained)
     squares, answers = state.own**2 * np.maximum(squares, 0), state.own * total_precision
-    share, variance = ballots.standing / ballots.counts, ballots.variance
-    imagined = 0.0 if ballots.on_scale else 1.0
-    typical = (share @ squares + (imagined + 1e-9) * variance / 2) / (
-        share @ answers + imagined + 1e-9
-    )
+    # Imagined answers keep a few users from being explained exactly, with no variance of their own.
+    share = ballots.item_shares / ballots.counts
+    imagined = _IMAGINED_ANSWERS / (ballots.standing @ ballots.counts)
+    typical = (share @ squares + imagined * ballots.variance / 2) / (share @ answers + imagined)
     own = (squares + resilience * typical) / (answers + resilience)
-    least = _LEAST_OWN * np.where(ballots.is_opinion, variance, 10.0)
+    least = _LEAST_OWN * np.where(ballots.is_opinion, ballots.variance, 10.0)
     own = np.clip(own, least, ballots.task.reach**2)
     return replace(state, rows=state.rows + step, doubts=doubts, own=own, typical_own=typical)
 
@@ -148,7 +148,10 @@ def _recentred(ballots: Ballots, state: State, users: Conditioned) -> State:
     between = (items * scatter[0, 0] + ballots.variance) / (items + 1)
     widest = _WIDEST_PRIOR * max(1.0, (ballots.task.reach / 6) ** 2)
     rows = rows @ turn
-    rows[:, 0] = np.clip(rows[:, 0], -ballots.task.reach, ballots.task.reach)
+    # Opinions within reach have neither a mean nor a standard deviation beyond it.
+    reach = ballots.task.reach
+    rows[:, 0] = np.clip(rows[:, 0], -reach, reach)
+    rows[:, 1:] *= reach / np.maximum(np.linalg.norm(rows[:, 1:], axis=1, keepdims=True), reach)
     return replace(
         state,
         rows=rows,
