@@ -19,6 +19,8 @@ from licchavi.task import Task
 # An item shapes the priors over items in full once this much voting right stands behind it.
 _ESTABLISHED = 5.0
 _STARTING_RESILIENCE = 2.0
+# A mean square deviation this many times the usual one, plus its sampling noise, is far from ρ.
+_FAR = 1.3
 
 
 class Ballots:
@@ -58,14 +60,24 @@ class Ballots:
         sizes = self.users.sizes.astype(float)
         return sizes / weighted_quantile(sizes, self.weights, 0.5)
 
-    @property
-    def breadth(self) -> Floats:
-        """Each user's say in Σ, up to 1 for a typical activity. It leaves their vote whole.
+    @cached_property
+    def say(self) -> Floats:
+        """Each user's weight in learning Σ, up to 1. It leaves their vote whole.
 
-        A user with few answers spends all their force on a few pairs of items, and honest ones
-        say little about correlations anyway.
+        It is less for a user with few answers, who would spend all their force on a few pairs of
+        items. It is also less for ratings far from ρ in the plain norm, as in eq. 7: a group of
+        such users would earn a factor of its own, and then look ordinary in the skewed norm.
         """
-        return self.relative_activity.clip(max=1.0)
+        breadth: Floats = self.relative_activity.clip(max=1.0)
+        if not self.on_scale:
+            return breadth
+        opinion = self.is_opinion[self.coordinates].astype(float)
+        sizes = self.users.total(opinion)
+        squares = self.users.total(opinion * self.start[1] ** 2) / sizes
+        capped = np.minimum(squares, 3 * weighted_quantile(squares, self.weights, 0.5))
+        usual = np.average(capped, weights=self.weights) + 0.1 * self.variance
+        allowed = usual * (_FAR + 3 * np.sqrt(2 / sizes))
+        return np.asarray(breadth * (allowed / np.maximum(squares, allowed)) ** 3)
 
     @cached_property
     def standing(self) -> Floats:

@@ -62,7 +62,7 @@ def condition(ballots: Ballots, state: State) -> Conditioned:
 def improve(ballots: Ballots, state: State, resilience: float) -> State:
     """One pass. ``resilience`` is the number of answers with which D is held to its centre."""
     users = condition(ballots, state)
-    users = replace(users, weights=users.weights * ballots.breadth)
+    users = replace(users, weights=users.weights * ballots.say)
     return _recentred(ballots, _regressed(ballots, state, users, resilience), users)
 
 
