@@ -5,11 +5,12 @@ This stands in for Flower's SuperExec, which would run whatever code the server 
 
 from collections.abc import Callable
 
+import httpx
 from flwr.app import Context, Error, Message
 from flwr.common.constant import ErrorCode, SubStatus
-from flwr.proto.runtime_pb2 import AcquireTaskRequest
+from flwr.proto.runtime_pb2 import AcquireTaskRequest, SendTaskHeartbeatRequest
 from flwr.supercore.constant import TaskType
-from flwr.supercore.heartbeat import HeartbeatSender, make_task_heartbeat_fn_http
+from flwr.supercore.heartbeat import HeartbeatSender
 from flwr.supercore.interceptors import RuntimeTokenHttpInterceptor, SuperExecAuthHttpInterceptor
 from flwr.supercore.runtime import RuntimeHttpClient
 from flwr.supernode.runtime.run_clientapp import pull_task_input, push_message, push_task_output
@@ -28,17 +29,20 @@ class Runtime:
     def answer(
         self, app: Callable[[Message, Context], Message], on_error: Callable[[Exception], None]
     ) -> bool:
-        """Answer one message, if one is waiting. Raises `httpx.HTTPError` without a SuperNode.
+        """Answer one message, if one is waiting. If this raises, restart the SuperNode.
 
         An exception of `app` may quote an answer, so it goes to `on_error` and not to the server.
         """
         kinds = [TaskType.CLIENT_APP, TaskType.AGENT_APP]
-        token = self._tasks.AcquireTask(AcquireTaskRequest(supported_task_types=kinds)).token
+        try:
+            token = self._tasks.AcquireTask(AcquireTaskRequest(supported_task_types=kinds)).token
+        except httpx.HTTPError:  # The SuperNode is starting or stopping.
+            return False
         if not token:
             return False
         proof = RuntimeTokenHttpInterceptor(token)
         with RuntimeHttpClient(self._url, interceptors=[proof], verify=False) as client:
-            heartbeat = HeartbeatSender(make_task_heartbeat_fn_http(client))
+            heartbeat = HeartbeatSender(lambda: _beat(client))
             heartbeat.start()
             try:
                 message, context, _, _ = pull_task_input(client)
@@ -50,8 +54,7 @@ class Runtime:
                     reply = Message(failure, reply_to=message)
                 push_message(client, reply, context)
             finally:
-                if heartbeat.is_running:
-                    heartbeat.stop()
+                heartbeat.stop()
             push_task_output(client, context, SubStatus.COMPLETED, "")
         return True
 
@@ -60,3 +63,11 @@ class Runtime:
 
     def __exit__(self, *exception: object) -> None:
         self._tasks.close()
+
+
+def _beat(client: RuntimeHttpClient) -> bool:
+    """Keep a long task alive. Flower's own heartbeat would end the process on a refusal."""
+    try:
+        return client.SendTaskHeartbeat(SendTaskHeartbeatRequest()).success
+    except httpx.HTTPError:
+        return False

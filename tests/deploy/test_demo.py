@@ -28,7 +28,7 @@ def test_the_demo_gives_the_simulations_scores_and_leaves_nothing_behind(site):
         pd.read_csv(site.root / name / "scores.csv", index_col="item").sort_index()
         for name in ("real", "simulated")
     )
-    pd.testing.assert_frame_equal(real, simulated, atol=1e-6)
+    pd.testing.assert_frame_equal(real.drop(columns="text"), simulated, atol=1e-6)
 
 
 def test_ctrl_c_leaves_nothing_behind(site):

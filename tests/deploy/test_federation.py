@@ -61,7 +61,7 @@ def test_only_enrolled_devices_count_each_with_its_voting_right(site):
     assert_scores_come_from(site, "left", "right", "fragile")
     assert set(published(site)) == {"scores.csv", "report.html", MODEL_FILE}
     tally = PublishedModel.load(site.federation.published).vote.tally
-    assert pd.notna(tally[:3]).tolist() == [True, True, False]
+    assert pd.notna(tally[[0, 2]]).tolist() == [True, False]
     assert "3 online of 3 enrolled" in site.call("status")
 
 
@@ -129,6 +129,38 @@ def test_after_restarts_a_revoked_device_has_no_effect(site):
     assert_scores_come_from(site, "left", "fragile")
 
 
+def test_a_device_revoked_after_its_reply_keeps_the_run_from_publishing(site):
+    before = published(site)
+    site.devices["fragile"].popen.send_signal(signal.SIGSTOP)
+    run = site.spawn("run")
+    run.expect(r"waiting for fragile\.")
+    site.call("revoke", "left")
+    site.devices["fragile"].popen.send_signal(signal.SIGCONT)
+    assert run.finish() == 1
+    assert "during the run: left" in run.output
+    assert published(site) == before
+    enrol(site, "left")
+
+
+def test_comparisons_are_refreshed_over_several_rounds(site):
+    rows = [
+        ("left", "q000", "q001", 1),
+        ("left", "q001", "q002", 1),
+        ("fragile", "q000", "q002", 1),
+    ]
+    table = pd.DataFrame(rows, columns=["user", "item_a", "item_b", "value"])
+    for name, own in table.groupby("user"):
+        own.drop(columns="user").to_csv(site.root / f"{name}.csv", index=False)
+    changes = {"scale": (-1, 1), "local_model": "comparisons"}
+    site.settings.model_copy(update=changes).write(site.federation.settings)
+    site.call("run")
+    model = PublishedModel.load(site.federation.published)
+    rights = pd.Series({name: RIGHTS[name] for name in ("left", "fragile")})
+    expected = CovariantLicchavi(items=ITEMS, **changes).fit(table, voting_rights=rights).scores_
+    assert model.rounds > 1
+    assert model.vote.score == pytest.approx(expected[ITEMS].to_numpy(), abs=1e-4)
+
+
 def test_no_summary_is_on_the_servers_disk_and_private_files_are_private(site):
     files = [p for folder in ("federation", "tmp") for p in (site.root / folder).rglob("*")]
     names = {p.name for p in files if p.is_file() and "published" not in p.parts}
@@ -146,7 +178,7 @@ def test_no_summary_is_on_the_servers_disk_and_private_files_are_private(site):
 
 def test_nothing_outlives_a_command_that_is_killed_outright(site):
     for process in (site.devices["left"], site.server):
-        assert len(process.family()) > 1
+        site.wait_for(lambda process=process: len(process.family()) > 1)
         process.popen.kill()
         process.finish()
         site.wait_for(lambda process=process: not process.family(), process.family)

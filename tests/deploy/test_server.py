@@ -181,12 +181,16 @@ def test_only_an_enrolled_key_is_admitted_and_only_until_it_is_revoked(site):
     node.connect()
 
 
-def test_a_public_key_alone_does_not_open_the_published_model(site):
+def test_a_public_key_alone_opens_nothing(site):
     owner, stranger = Node(site), Node(site, enrolled=False)
     headers = stranger.membership.credentials()
     headers["flwr-public-key"] = owner.membership.credentials()["flwr-public-key"]
-    url = f"https://{site.settings.address}/v1/fleet/published-model"
-    assert httpx.get(url, headers=headers, verify=trust(site)).status_code == 401
+    headers["content-type"] = "application/protobuf"
+    body = fleet_pb2.ActivateNodeRequest(public_key=owner.public_key, heartbeat_interval=30)
+    with httpx.Client(base_url=f"https://{site.settings.address}", verify=trust(site)) as client:
+        assert client.get("/v1/fleet/published-model", headers=headers).status_code == 401
+        request = {"headers": headers, "content": body.SerializeToString()}
+        assert client.post("/v1/fleet/activate-node", **request).status_code == 401
 
 
 def test_a_node_cannot_speak_for_another_node_or_for_the_server(site, link):

@@ -50,7 +50,7 @@ class Membership:
 
     def __init__(self, root: Path, invitation: Invitation | None = None) -> None:
         self.key_file = root / "key"
-        self.authority_file = root / "ca.crt"
+        self.authority_file = root / "federation.crt"
         stored = root / "invitation.json"
         known = Invitation.read(stored) if stored.exists() else None
         if invitation is None and known is not None:

@@ -1,14 +1,13 @@
 """Keeping a device in its federation: its SuperNode, its replies and its predictions."""
 
+import math
 import os
 import secrets
 import shutil
 import sysconfig
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
-import httpx
 from flwr.app import Context, Message
 from flwr.clientapp import ClientApp
 
@@ -20,9 +19,11 @@ from licchavi_cli.deploy.processes import free_ports, running
 from licchavi_client.device import Device
 from licchavi_client.device_runtime import Runtime
 
-_CHECK_SECONDS = 5
+# How often to check in: while a connection or a new model is expected, and otherwise.
+_EAGER_SECONDS = 2.5
+_CALM_SECONDS = 20
 _IDLE_SECONDS = 0.5
-_CONNECT_SECONDS = 120
+_PATIENCE_SECONDS = 120
 
 
 class Participant:
@@ -49,7 +50,8 @@ class Participant:
             while True:
                 if self._check_in() is not None:
                     self._run_supernode()
-                time.sleep(_CHECK_SECONDS / 2)
+                self._personalize()
+                time.sleep(_EAGER_SECONDS)
         finally:
             self._alive.unlink(missing_ok=True)
 
@@ -74,19 +76,26 @@ class Participant:
             running(command, log=log, environment={"FLWR_HOME": str(root / ".flwr")}) as supernode,
             Runtime(port, secret) as runtime,
         ):
-            due, expected = 0.0, time.monotonic() + _CONNECT_SECONDS
+            checked = answered = -math.inf
+            expected = time.monotonic() + _PATIENCE_SECONDS
             while supernode.poll() is None:
-                with suppress(httpx.HTTPError):  # The SuperNode is starting or stopping.
-                    runtime.answer(self._reply, self._report)
-                if time.monotonic() >= due:
+                try:
+                    if runtime.answer(self._reply, self._report):
+                        answered = time.monotonic()
+                except Exception as error:  # The server sends again to a new connection.
+                    self._report(error)
+                    return
+                eager = time.monotonic() < max(expected, answered + _PATIENCE_SECONDS / 4)
+                if time.monotonic() - checked >= (_EAGER_SECONDS if eager else _CALM_SECONDS):
                     connected = self._check_in()
                     if connected:
                         self._alive.touch()
-                        expected = 0.0
+                        expected = -math.inf
                     # A SuperNode that has lost its connection does not always exit.
                     elif connected is not None and time.monotonic() >= expected:
                         return
-                    due = time.monotonic() + _CHECK_SECONDS
+                    checked = time.monotonic()
+                self._personalize()
                 time.sleep(_IDLE_SECONDS)
 
     def _reply(self, message: Message, context: Context) -> Message:
@@ -113,7 +122,6 @@ class Participant:
         if state != self._state:
             self._state = state
             self._say(state)
-        self._personalize()
         return connected
 
     def _personalize(self) -> None:

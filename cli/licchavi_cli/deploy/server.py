@@ -28,10 +28,18 @@ def create(root: Path, settings: Settings) -> Federation:
     from licchavi_server.deployment.question import read_question
 
     federation = Federation(root.resolve())
-    if federation.settings.exists() or federation.roster.exists():
+    if federation.settings.exists():
         raise InputError(f"{root} already holds a federation. Edit its federation.toml instead.")
+    for path in (
+        federation.roster,
+        federation.authority,
+        federation.invitation,
+        federation.private,
+    ):
+        if path.exists():
+            raise InputError(f"{path} already exists. Move it, or choose another --dir.")
     read_question(settings, Path.cwd())
-    federation.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    federation.root.mkdir(parents=True, exist_ok=True)
     copies = {}
     for field, source in (("items", settings.items), ("item_features", settings.item_features)):
         if source is not None:
@@ -41,6 +49,7 @@ def create(root: Path, settings: Settings) -> Federation:
             elif not copy.samefile(source):
                 raise InputError(f"{copy} already exists. Move it, or choose another --dir.")
             copies[field] = copy.name
+    federation.private.mkdir(mode=0o700)
     create_authority(federation)
     write_atomically(federation.secret, secrets.token_hex(32).encode(), private=True)
     _invite(federation, settings)
@@ -60,6 +69,8 @@ def serve(
     """Run the SuperLink and the proxy, or `only` one, until interrupted or until either stops."""
     settings = Settings.read(federation.settings)
     Roster.read(federation.roster)
+    if only != "proxy" and superlink_host not in ("127.0.0.1", "0.0.0.0"):
+        raise InputError("The SuperLink listens on 127.0.0.1, or in a container on 0.0.0.0.")
     if only != "superlink":
         proxy.find_nginx()
     parts: dict[str, Child] = {}

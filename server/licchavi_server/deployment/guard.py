@@ -30,6 +30,7 @@ from licchavi_server.deployment.routes import (
     MAX_REPLY_OBJECTS,
     NOT_ENROLLED,
     OPERATOR_HEADER,
+    SMALL_REQUESTS,
 )
 
 _log = logging.getLogger("flwr")
@@ -57,23 +58,22 @@ class Guard:
 
     async def admit(self, request: Request, proceed: RequestResponseEndpoint) -> Response:
         """Before the body is read: fleet routes need an enrolled key, all others the secret."""
-        if request.scope["path"].startswith(FLEET):
-            try:
-                key = b64decode(request.headers.get(FLEET_HTTP_PUBLIC_KEY_HEADER, ""))
-                request.state.voting_right = self._voting_rights().get(fingerprint(key))
-                if request.state.voting_right is None:
-                    return _refusal(401, NOT_ENROLLED)
-                # Flower checks the signature against the key that an activation names.
-                request.state.protobuf_request = ActivateNodeRequest(public_key=key)
-                authenticate_node(request)
-                del request.state.protobuf_request
-                request.state.public_key = key
-            except (ValueError, HTTPException):
-                return _refusal(401, "The signature is invalid, or the device's clock is wrong.")
-        elif not hmac.compare_digest(
-            request.headers.get(OPERATOR_HEADER, "").encode(), self._secret
-        ):
-            return _refusal(403, "Only the operator may use this route.")
+        path = request.scope["path"]
+        if not path.startswith(FLEET):
+            shown = request.headers.get(OPERATOR_HEADER, "").encode()
+            if not hmac.compare_digest(shown, self._secret):
+                return _refusal(403, "Only the operator may use this route.")
+            return await proceed(request)
+        try:
+            key = b64decode(request.headers.get(FLEET_HTTP_PUBLIC_KEY_HEADER, ""))
+            right = self._voting_rights().get(fingerprint(key))
+            if right is None:
+                return _refusal(401, NOT_ENROLLED)
+            if path not in SMALL_REQUESTS:  # For those, Flower's own check comes soon enough.
+                _check_signature(request, key)
+        except (ValueError, HTTPException):
+            return _refusal(401, "The signature is invalid, or the device's clock is wrong.")
+        request.state.public_key, request.state.voting_right = key, right
         return await proceed(request)
 
     async def bind(self, request: Request, proceed: RequestResponseEndpoint) -> Response:
@@ -134,6 +134,13 @@ class Guard:
             _log.error("Refusing every device: %s", error)
             return {}
         return self._rights
+
+
+def _check_signature(request: Request, public_key: bytes) -> None:
+    """Flower's check, which needs a parsed body. An activation is the one that names a key."""
+    request.state.protobuf_request = ActivateNodeRequest(public_key=public_key)
+    authenticate_node(request)
+    del request.state.protobuf_request
 
 
 def _make_ready(request: Request, public_key: bytes) -> None:
