@@ -29,7 +29,10 @@ def audit(
     *,
     settings: Settings,
 ) -> None:
-    """Say how many fake accounts it takes to move each score, or to change the winner."""
+    """Say how many fake accounts it takes to move each score, or to change the winner.
+
+    DATA is a table or an export, as for fit.
+    """
     from licchavi.files import write_csv
     from licchavi_cli.job import read_job
     from licchavi_cli.results import check_folder

@@ -19,13 +19,7 @@ def option(panel: str, metavar: str, text: str, *names: str) -> object:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
-Data = Annotated[
-    Path,
-    typer.Argument(
-        metavar="DATA",
-        help="A CSV, TSV, xlsx or Parquet table, or a Polis, Tournesol or MovieLens folder.",
-    ),
-]
+Data = Annotated[Path, typer.Argument(metavar="DATA")]
 Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Write scores.csv, model.npz and report.html here."),

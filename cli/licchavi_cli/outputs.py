@@ -2,10 +2,12 @@
 
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from licchavi.atomic import write_atomically
@@ -50,6 +52,9 @@ def write_outputs(
         if target.is_dir():
             raise InputError(f"cannot write {target}: a folder has that name")
     page = render(model, texts=texts, title=title, rejected=rejected, truth=truth, attack=attack)
+    # These files get passed around, so they lose the tallies that would spell out an answer.
+    tally = np.where(is_shown(model), model.vote.tally, np.nan)
+    model = replace(model, vote=replace(model.vote, tally=tally))
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=folder) as name:
         draft = Path(name)
@@ -64,7 +69,6 @@ def write_outputs(
 
 def _score_table(model: PublishedModel, texts: Mapping[str, str]) -> pd.DataFrame:
     table = vote_frame(model)
-    table["tally"] = table["tally"].where(is_shown(model))
     if texts:
         table["text"] = [texts.get(item, "") for item in model.task.items]
     return table.sort_values("score", ascending=False, kind="stable")

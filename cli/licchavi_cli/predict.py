@@ -10,15 +10,8 @@ from licchavi_cli.options import Columns, Loss, pairs
 
 
 def predict(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="The folder of a published model, or its file.")
-    ],
-    answers: Annotated[
-        Path,
-        typer.Argument(
-            metavar="ANSWERS", help="Your answers: item, value or item_a, item_b, value."
-        ),
-    ],
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    answers: Annotated[Path, typer.Argument(metavar="ANSWERS")],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write every prediction to this CSV file.")
     ] = None,
@@ -34,7 +27,11 @@ def predict(
     columns: Columns = None,
     loss: Loss = None,
 ) -> None:
-    """Predict someone's answers from a published model, and say what to ask them next."""
+    """Predict someone's answers from a published model, and say what to ask them next.
+
+    DIR is the folder of a model. ANSWERS is a table with the columns item and value, or item_a,
+    item_b and value, and optionally user.
+    """
     from licchavi import files
     from licchavi.losses import load_loss
     from licchavi.newcomers import predict_newcomers

@@ -17,13 +17,7 @@ _SYNTHETIC, _ATTACK = "Without DATA", "Fake accounts"
 
 
 def simulate(
-    data: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[DATA]",
-            help="A table or an export, as for fit. By default, a synthetic population.",
-        ),
-    ] = None,
+    data: Annotated[Path | None, typer.Argument(metavar="[DATA]")] = None,
     out: Out = None,
     engine: Annotated[
         str, typer.Option(metavar="local|ray", help="In this process, or on Flower's Ray engine.")
@@ -58,7 +52,10 @@ def simulate(
     *,
     settings: Settings,
 ) -> None:
-    """Run one Flower client per user on this machine, and optionally attack the result."""
+    """Run one Flower client per user on this machine, and optionally attack the result.
+
+    DATA is a table or an export, as for fit. Without it, the users are made up and the truth known.
+    """
     from functools import partial
 
     from licchavi.files import Dataset

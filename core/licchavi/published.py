@@ -37,7 +37,8 @@ class Vote:
     Attributes:
         score: The opinion of all users, the silent included.
         uncertainty: The score's standard error.
-        tally: The mean opinion of those who answered; NaN if nobody did.
+        tally: The mean opinion of those who answered; NaN if nobody did. The command's files
+            also hold NaN where too few did to hide each one's answer.
         voters: The total voting right of those who answered.
         effective_voters: How many users, drawn at random, would give a score this precise;
             never more than answered.

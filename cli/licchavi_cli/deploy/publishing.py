@@ -3,17 +3,13 @@
 import os
 import shutil
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-
-import numpy as np
 
 from licchavi.atomic import write_atomically
 from licchavi.errors import InputError
 from licchavi_cli.deploy.processes import alone
 from licchavi_cli.outputs import write_outputs
-from licchavi_cli.report.disclosure import is_shown
 from licchavi_server.deployment.folder import Federation
 from licchavi_server.deployment.run import Outcome, coordinate
 from licchavi_server.deployment.settings import Settings
@@ -45,12 +41,9 @@ def run_and_publish(
 
 
 def write(folder: Path, outcome: Outcome) -> None:
-    """Write the result. Every device gets the model file, so it loses the tallies of few voters."""
-    model = outcome.model
-    vote = replace(model.vote, tally=np.where(is_shown(model), model.vote.tally, np.nan))
-    model = replace(model, vote=vote)
+    """Write the three files of a result."""
     write_outputs(
-        folder, model, texts=outcome.texts, title=outcome.title, rejected=outcome.rejected
+        folder, outcome.model, texts=outcome.texts, title=outcome.title, rejected=outcome.rejected
     )
 
 

@@ -20,7 +20,7 @@ from licchavi.task import Task
 _ESTABLISHED = 5.0
 _STARTING_RESILIENCE = 2.0
 # A mean square deviation this many times the usual one, plus its sampling noise, is far from ρ.
-_FAR = 1.3
+_FAR = 2.5
 
 
 class Ballots:
