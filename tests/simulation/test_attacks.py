@@ -75,7 +75,7 @@ def test_own_attacks_load_from_a_file_or_a_module(tmp_path, honest):
     assert load_attack("licchavi_simulation.attacks.profiles:lone") is ATTACKS["push"]
     for name, cause in {
         "shove": "choose from push",
-        f"{path}:x": "no function named",
+        f"{path}:x": "not a function",
         f"{tmp_path}/absent.py:f": "cannot load",
     }.items():
         with pytest.raises(InputError, match=cause):

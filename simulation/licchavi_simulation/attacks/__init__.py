@@ -1,10 +1,9 @@
 """Attacks on preferences. An `Attack` is a function from a `Scene` to forged posteriors."""
 
-import pkgutil
-import runpy
 from typing import cast
 
 from licchavi.errors import InputError
+from licchavi.plugins import load_named
 from licchavi_simulation.attacks import forgeries, profiles
 from licchavi_simulation.attacks.knowledge import Honest
 from licchavi_simulation.attacks.scene import Attack, Scene
@@ -39,17 +38,11 @@ def load_attack(name: str) -> Attack:
     """
     if name in ATTACKS:
         return ATTACKS[name]
-    source, _, function = name.rpartition(":")
-    if not source:
+    if ":" not in name:
         raise InputError(
             f"there is no attack {name!r}: choose from {', '.join(ATTACKS)}, "
             "or name your own as file.py:function"
         )
-    try:
-        in_file = source.endswith(".py")
-        found = runpy.run_path(source).get(function) if in_file else pkgutil.resolve_name(name)
-    except (AttributeError, ImportError, OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"cannot load the attack {name}: {error}") from error
-    if not callable(found):
-        raise InputError(f"{source} has no function named {function!r}")
+    if not callable(found := load_named(name)):
+        raise InputError(f"the attack {name} is not a function")
     return cast(Attack, found)
