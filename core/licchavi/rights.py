@@ -27,4 +27,6 @@ def effective_count(evidence: Evidence, rights: Floats, dimension: int) -> Float
 
 def weighted_quantile(values: Floats, rights: Floats, share: float) -> float:
     """The smallest value at or below which lies this share of the voting rights."""
-    return float(np.quantile(values, share, weights=rights, method="inverted_cdf"))
+    order = np.argsort(values)
+    below = np.cumsum(rights[order])
+    return float(values[order[np.searchsorted(below, share * below[-1] * (1 - 1e-12))]])

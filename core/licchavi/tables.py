@@ -11,7 +11,7 @@ from licchavi.answers import Answers
 from licchavi.arrays import Floats, Indices
 from licchavi.errors import InputError, RowError
 from licchavi.facts import Fact
-from licchavi.rights import cap_unverified
+from licchavi.rights import cap_unverified, weighted_quantile
 from licchavi.scale import infer_local_model, infer_scale
 from licchavi.task import Task, checked_scale
 
@@ -177,7 +177,7 @@ def _facts(frame: pd.DataFrame, users: "pd.Index[str]", rights: Floats) -> tuple
             continue
         if column.dtype.kind in "iuf":
             values = column.to_numpy(dtype=float, na_value=np.nan)[given]
-            ends = np.quantile(values, [0.05, 0.95], weights=rights[given], method="inverted_cdf")
+            ends = [weighted_quantile(values, rights[given], share) for share in (0.05, 0.95)]
             low, high = ends if ends[0] < ends[1] else (ends[0] - 1, ends[1] + 1)
             facts.append(Fact(str(name), scale=(float(low), float(high))))
         else:

@@ -159,3 +159,18 @@ def test_a_few_sparse_users_are_not_explained_exactly():
     )
     assert ((after.scores_ - before.scores_).abs() <= 1.5 * before.vote_["sensitivity"]).all()
     assert before.model_.covariance.diagonal.min() > 0.03
+
+
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.9])
+def test_a_minority_of_identical_accounts_does_not_make_outliers_of_the_rest(world, share):
+    table = world(users=200, items=40, answers=10).table
+    users, items = np.indices((int(200 * share), 40)).reshape(2, -1)
+    fakes = pd.DataFrame({"user": -1 - users, "item": items, "value": -1.0})
+    honest, attacked = (
+        CovariantLicchavi((-1, 1)).fit(t) for t in (table, pd.concat([table, fakes]))
+    )
+    moves = (honest.vote_ - attacked.vote_).mean()
+    assert moves["score"] < moves["tally"]
+    # Answers with no residual dilute D by their number, and should do little more.
+    own = [fitted.model_.covariance.diagonal.mean() for fitted in (honest, attacked)]
+    assert own[1] / own[0] > len(table) / (len(table) + len(fakes)) / 2

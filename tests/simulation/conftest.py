@@ -1,6 +1,3 @@
-import sys
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,9 +8,6 @@ from licchavi.resilience import Resilience
 from licchavi.tables import prepare
 from licchavi_simulation.attacks import Honest
 from licchavi_simulation.populations import synthetic
-
-# The tests of the targets run the benchmarks' own code, which is not installed.
-sys.path.append(str(Path(__file__).parents[2]))
 
 
 def _fit(table, resilience=None, loss=None, **options):

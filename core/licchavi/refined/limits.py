@@ -5,10 +5,13 @@ import numpy as np
 from licchavi.arrays import Floats
 from licchavi.refined.ballots import Ballots
 from licchavi.refined.state import State
+from licchavi.rights import weighted_quantile
 
 # In standard deviations of an honest pull. A tighter limit makes the result a median, which a
 # large minority moves further than it moves a mean.
 _LARGEST_PULL = 3.5
+# Of the variance of opinions: however well the model fits, the limit is no tighter than this.
+_LEAST_SHARE = 0.25
 
 
 def norm_weights(ballots: Ballots, squared_norms: Floats) -> Floats:
@@ -16,8 +19,12 @@ def norm_weights(ballots: Ballots, squared_norms: Floats) -> Floats:
 
     A QRGM step on the outer products would weigh them by R²/q past the radius R, which keeps their
     force on Σ constant. This is the square of that, so the force fades as they stand further away.
+
+    The radius widens until the median user is within it. Otherwise identical accounts, which the
+    model can fit exactly, would shrink D until everybody else looked far away.
     """
-    allowed = ballots.radius**2
+    typical = weighted_quantile(squared_norms / ballots.users.sizes, ballots.weights, 0.5)
+    allowed = ballots.radius**2 * max(1.0, typical)
     return np.asarray(ballots.weights * (allowed / np.maximum(squared_norms, allowed)) ** 2)
 
 
@@ -27,7 +34,8 @@ def within_spread(ballots: Ballots, pull: Floats, precision: Floats, state: Stat
     ``precision`` is the mean of P on each coordinate, which is about that pull's variance.
     """
     if ballots.on_scale:
-        variance = precision * np.maximum(1, state.typical_own / state.own)
+        least = max(state.typical_own, _LEAST_SHARE * ballots.variance)
+        variance = precision * np.maximum(1, least / state.own)
         variance[~ballots.is_opinion] = np.inf
     else:
         variance = np.maximum(precision, ballots.item_shares @ precision)
