@@ -78,7 +78,7 @@ def job_for(dataset: files.Dataset, settings: Settings) -> Job:
     resilience = Resilience(accounts=accounts, shift=shift)
     if settings.resilience is not None:
         resilience = replace(resilience, vote=settings.resilience)
-    resilience.check(data.task)
+    resilience.check(data.task, scale_is_stated=bool(settings.scale or dataset.scale))
     _describe(dataset, data)
     return Job(data, resilience, loss, settings.send, dataset.texts, dataset.title)
 

@@ -99,6 +99,7 @@ class CovariantLicchavi:
         )
         held = self.resilience
         held = held if isinstance(held, Resilience) else Resilience(vote=held)
+        held.check(data.task, scale_is_stated=self.scale is not None)
         model = run_rounds(
             data.task, data.answers, data.rights, held,
             send=self.send, loss=self.loss, progress=progress,

@@ -30,10 +30,14 @@ class Resilience:
             if value is not None and not 0 < value < 1e100:
                 raise InputError(f"the resilience's {name} must be above zero, not {value}")
 
-    def check(self, task: Task) -> None:
+    def check(self, task: Task, *, scale_is_stated: bool = True) -> None:
         """Refuses a promise that cannot be proven for this task."""
         if self.accounts is not None and not (task.separable and task.method == "refined"):
             raise InputError(
                 "a promise about fake accounts can be proven for ratings and binary answers under "
                 "the refined method only; for this task, raise the vote's resilience instead"
+            )
+        if self.accounts is not None and not scale_is_stated:
+            raise InputError(
+                "a promise about fake accounts needs a stated scale, which they cannot move"
             )

@@ -33,6 +33,7 @@ def rows(*answers):
         (rows((1, "a", 1)), {"scale": (5, 1)}, "low then high"),
         (rows((1, "a", 1)), {"method": "best"}, "method 'best'"),
         (rows((1, "a", 1)), {"send": "all"}, "not 'all'"),
+        (rows((1, "a", 1)), {"resilience": Resilience(accounts=1, shift=1)}, "stated scale"),
         (rows((1, "a", 1)), {"resilience": 0}, "above zero"),
         (rows((1, "a", 1)), {"local_model": "linear"}, "needs item features"),
         (rows((1, "a", 1)), {"method": "paper", "resilience": Resilience(1, 1, 1, 1)}, "proven"),
