@@ -37,7 +37,8 @@ class Examples:
             )
         items = tuple(map(str, range(len(features))))
         settings = {each.name: getattr(task, each.name) for each in fields(Task)}
-        own = _OwnTask(**settings | {"items": items, "features": features}, shared=task)
+        settings.update(items=items, features=features, shared=task)
+        own = _OwnTask(**settings)
         return own, Answers.of_user(own, items, self.values)
 
 

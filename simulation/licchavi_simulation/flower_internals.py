@@ -1,13 +1,15 @@
 """Everything that the simulation needs from outside Flower's public API."""
 
-from flwr.app import Message, Metadata, RecordDict
+from typing import TypeVar
+
+from flwr.app import ConfigRecord, Message, Metadata, MetricRecord
 from flwr.app.message.message import make_message
 from flwr.app.message.recorddict import RecordType
 from flwr.common import serde
 from flwr.common.constant import SUPERLINK_NODE_ID, ErrorCode
-from flwr.proto.recorddict_pb2 import RecordDict as WireRecords
 from flwr.supercore.run import Run
 from flwr.supercore.task_identity import TaskIdentity
+from google.protobuf.message import Message as WireMessage
 
 __all__ = [
     "SUPERLINK_NODE_ID",
@@ -20,6 +22,8 @@ __all__ = [
     "set_message_id",
     "transmit",
 ]
+
+_Wire = TypeVar("_Wire", bound=WireMessage)
 
 
 def join_run() -> Run:
@@ -45,7 +49,14 @@ def copy_metadata(metadata: Metadata) -> Metadata:
     return twin
 
 
-def transmit(records: RecordDict) -> RecordDict:
-    """Return what arrives once `records` have been turned into bytes and back."""
-    wire = serde.recorddict_to_proto(records).SerializeToString()
-    return serde.recorddict_from_proto(WireRecords.FromString(wire))
+def transmit(record: RecordType) -> RecordType:
+    """Return what arrives once a record has been turned into bytes and back."""
+    if isinstance(record, ConfigRecord):
+        return serde.config_record_from_proto(_reparsed(serde.config_record_to_proto(record)))
+    if isinstance(record, MetricRecord):
+        return serde.metric_record_from_proto(_reparsed(serde.metric_record_to_proto(record)))
+    return serde.array_record_from_proto(_reparsed(serde.array_record_to_proto(record)))
+
+
+def _reparsed(message: _Wire) -> _Wire:
+    return type(message).FromString(message.SerializeToString())

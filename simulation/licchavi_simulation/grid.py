@@ -123,7 +123,8 @@ class LocalGrid(Grid):
             metadata = copy_metadata(reply.metadata)
             if reply.has_error():
                 return make_message(metadata, error=Error(reply.error.code, reply.error.reason))
-            return make_message(metadata, transmit(reply.content))
+            content = {key: transmit(record) for key, record in reply.content.items()}
+            return make_message(metadata, RecordDict(content))
         except Exception as error:
             _log.debug("The ClientApp of node %d raised an exception", node, exc_info=True)
             reason = f"{type(error).__name__}: {error}"
@@ -143,7 +144,7 @@ class _Downlink:
         arrived = RecordDict()
         for key, record in content.items():
             if key not in self._last or self._last[key][0] is not record:
-                self._last[key] = record, transmit(RecordDict({key: record}))[key]
+                self._last[key] = record, transmit(record)
             arrived[key] = _own_copy(self._last[key][1])
         return arrived
 

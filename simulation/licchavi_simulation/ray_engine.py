@@ -29,6 +29,7 @@ def offline_ray(address: str) -> Iterator[None]:
     """Set the environment in which to start Ray, or to join the cluster at `address`."""
     # Under `uv run`, Ray would have each worker install the project again.
     switches = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+    switches["RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO"] = "0"  # Ray's next default; it warns otherwise.
     constants = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
     with TemporaryDirectory() as home:
         if address == "local":
@@ -57,6 +58,7 @@ def ray_session(address: str | None = None) -> Iterator[None]:
         if ray.is_initialized():
             raise InputError("Ray is already running in this process. Call ray.shutdown() first.")
         workers = {name: value for name, value in os.environ.items() if name.startswith("FLWR_")}
+        workers.setdefault("FLWR_LOG_LEVEL", "ERROR")
         if address == "local":
             workers |= home | {"PYTHONPATH": os.pathsep.join(sys.path)}
         try:

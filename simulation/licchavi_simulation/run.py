@@ -100,7 +100,7 @@ def run_strategy(
     names = dict(zip(nodes, [*prepared.users.tolist(), *fakes], strict=True))
     rights = dict(zip(nodes, [*prepared.rights.tolist(), *forged_rights], strict=True))
 
-    class Strategy(CovariantLicchaviStrategy):
+    class SimulatedLicchavi(CovariantLicchaviStrategy):
         def send_and_receive(
             self, grid: Grid, messages: list[Message], timeout: float
         ) -> Iterable[Message]:
@@ -110,7 +110,7 @@ def run_strategy(
     def named(reasons: dict[int, str]) -> dict[str, str]:
         return {names[node]: reasons[node] for node in names if node in reasons}
 
-    strategy = Strategy(
+    strategy = SimulatedLicchavi(
         prepared.task,
         resilience=resilience,
         voting_rights=rights,
