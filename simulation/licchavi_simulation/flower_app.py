@@ -63,7 +63,8 @@ def main(grid: Grid, context: Context) -> None:
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
         model.save(out)
-        write_csv(votes, out / "scores.csv")
+        # The tally of an item with one voter would be that voter's answer.
+        write_csv(votes.drop(columns="tally"), out / "scores.csv")
         print(f"Wrote the scores and the model to {out}")
 
 
