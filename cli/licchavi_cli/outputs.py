@@ -2,20 +2,15 @@
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
-
 from licchavi.atomic import write_atomically
 from licchavi.errors import InputError
 from licchavi.files import write_csv
-from licchavi.frames import vote_frame
+from licchavi.frames import score_table
 from licchavi.published import MODEL_FILE, PublishedModel
-from licchavi_cli.report.disclosure import is_shown
 from licchavi_cli.report.page import render
 
 if TYPE_CHECKING:
@@ -52,23 +47,13 @@ def write_outputs(
         if target.is_dir():
             raise InputError(f"cannot write {target}: a folder has that name")
     page = render(model, texts=texts, title=title, rejected=rejected, truth=truth, attack=attack)
-    # These files get passed around, so they lose the tallies that would spell out an answer.
-    tally = np.where(is_shown(model), model.vote.tally, np.nan)
-    model = replace(model, vote=replace(model.vote, tally=tally))
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=folder) as name:
         draft = Path(name)
         model.save(draft)
-        write_csv(_score_table(model, texts), draft / SCORES_FILE)
+        write_csv(score_table(model, texts), draft / SCORES_FILE)
         write_atomically(draft / REPORT_FILE, page.encode(errors="replace"))
         for target in targets:
             if target.exists():
                 shutil.copymode(target, draft / target.name)
             (draft / target.name).replace(target)
-
-
-def _score_table(model: PublishedModel, texts: Mapping[str, str]) -> pd.DataFrame:
-    table = vote_frame(model)
-    if texts:
-        table["text"] = [texts.get(item, "") for item in model.task.items]
-    return table.sort_values("score", ascending=False, kind="stable")

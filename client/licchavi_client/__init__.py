@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from licchavi_proto.lazy import lazy_names  # That package also turns Flower's reporting off.
+import licchavi_proto  # noqa: F401  # Turns Flower's reporting off.
+from licchavi.lazy import lazy_names
 
 if TYPE_CHECKING:
     from licchavi_client.app import create_client_app

@@ -4,8 +4,9 @@ Names load on first use, because a device starts a process for every message and
 pandas nor SciPy.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from licchavi.lazy import lazy_names
 
 if TYPE_CHECKING:
     from licchavi.answers import Answers as Answers
@@ -41,9 +42,4 @@ _HOMES = {
 }
 
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -1,5 +1,8 @@
 """Results as pandas tables."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +15,14 @@ from licchavi.task import Task
 def vote_frame(model: PublishedModel) -> pd.DataFrame:
     """The collective vote, one row per item. `licchavi.published.Vote` explains the columns."""
     return pd.DataFrame(vars(model.vote), index=pd.Index(model.task.items, name="item"))
+
+
+def score_table(model: PublishedModel, texts: Mapping[str, str]) -> pd.DataFrame:
+    """What scores.csv holds: the public vote, best first, with any texts of the items."""
+    table = vote_frame(replace(model, vote=model.public_vote))
+    if texts:
+        table["text"] = [texts.get(item, "") for item in model.task.items]
+    return table.sort_values("score", ascending=False, kind="stable")
 
 
 def item_positions(task: Task, table: pd.DataFrame) -> Indices:

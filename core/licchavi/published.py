@@ -3,10 +3,11 @@
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from licchavi.arrays import Floats
 from licchavi.atomic import write_atomically
@@ -19,6 +20,8 @@ MODEL_FILE = "model.npz"
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 2 << 30
 ACTIVITY_BINS = 20
+# With one voter, a tally spells out the answer. With two, each can work out the other's.
+FEWEST_VOTERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +40,7 @@ class Vote:
     Attributes:
         score: The opinion of all users, the silent included.
         uncertainty: The score's standard error.
-        tally: The mean opinion of those who answered; NaN if nobody did. The command's files
-            also hold NaN where too few did to hide each one's answer.
+        tally: The mean opinion of those who answered; NaN if nobody did.
         voters: The total voting right of those who answered.
         effective_voters: How many users, drawn at random, would give a score this precise;
             never more than answered.
@@ -84,6 +86,23 @@ class PublishedModel:
     def shared(self) -> SharedModel:
         return SharedModel(self.task, self.center, self.covariance)
 
+    def answered_by(self, people: int) -> NDArray[np.bool_]:
+        """By item, whether this many people answered, for `FEWEST_VOTERS` or more.
+
+        The count is cautious, since one person may hold many voting rights. The effective number
+        of voters is never more than answered, whatever their rights.
+        """
+        vote = self.vote
+        mean_right = max(1.0, vote.voters.max() / max(self.participants, 1))
+        several = vote.effective_voters > FEWEST_VOTERS - 1 + 1e-6
+        return np.asarray(several & (vote.voters / mean_right >= people - 1e-9))
+
+    @property
+    def public_vote(self) -> Vote:
+        """The vote without the tallies that would give an answer away. Files hold this one."""
+        tally = np.where(self.answered_by(FEWEST_VOTERS), self.vote.tally, np.nan)
+        return replace(self.vote, tally=tally)
+
     def save(self, folder: str | Path) -> Path:
         """Writes `MODEL_FILE` into ``folder``, atomically."""
         header = {
@@ -102,7 +121,7 @@ class PublishedModel:
             center=self.center,
             activity=self.activity,
             **vars(self.covariance),
-            **vars(self.vote),
+            **vars(self.public_vote),
         )
         path = Path(folder) / MODEL_FILE
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from flwr.serverapp import Grid, ServerApp
 
 from licchavi.errors import InputError
 from licchavi.files import Dataset, read_dataset, write_csv
-from licchavi.frames import vote_frame
+from licchavi.frames import score_table
 from licchavi.tables import Prepared, prepare
 from licchavi_simulation.clients import Crowd, simulated_app
 from licchavi_simulation.courier import Courier
@@ -54,7 +54,7 @@ def main(grid: Grid, context: Context) -> None:
             f"add {_MORE_NODES.format(users)}"
         )
     model = run_strategy(courier, nodes, prepared, send=str(context.run_config["send"])).model
-    votes = vote_frame(model).sort_values("score", ascending=False, kind="stable")
+    votes = score_table(model, dataset.texts)
     print(f"{dataset.title}: {model.participants:,} participants. The highest scores:")
     for item, vote in votes.head(_SHOWN).iterrows():
         print(f"{vote.score:7.3f} ± {vote.uncertainty:.3f}  {dataset.texts.get(str(item), item)!r}")
@@ -63,8 +63,7 @@ def main(grid: Grid, context: Context) -> None:
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
         model.save(out)
-        # The tally of an item with one voter would be that voter's answer.
-        write_csv(votes.drop(columns="tally"), out / "scores.csv")
+        write_csv(votes, out / "scores.csv")
         print(f"Wrote the scores and the model to {out}")
 
 

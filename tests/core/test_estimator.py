@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from licchavi import CovariantLicchavi, InputError, PublishedModel, Resilience, predict_newcomers
-from licchavi.frames import vote_frame
+from licchavi.frames import score_table
 
 
 def rows(*answers):
@@ -112,11 +112,18 @@ def test_a_saved_model_opens_whole_and_names_no_user(world, local_model, method,
     model = estimator.fit(table, item_features=made.features).model_
     assert b"person" not in model.save(tmp_path).read_bytes()
     loaded = PublishedModel.load(tmp_path)
-    pd.testing.assert_frame_equal(vote_frame(loaded), vote_frame(model))
+    pd.testing.assert_frame_equal(score_table(loaded, {}), score_table(model, {}))
     own = table.query("user == 'person-3'")
     found = predict_newcomers(loaded, own, loss=made.loss).predictions.set_index("item")
     expected = estimator.predict(pd.DataFrame({"user": "person-3", "item": found.index}))
     assert found["prediction"].to_numpy() == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_model_file_has_no_tally_of_a_lone_voter(world, tmp_path):
+    model = CovariantLicchavi().fit(pd.concat([world().table, rows((0, 99, 1.0))])).model_
+    tally = PublishedModel.load(model.save(tmp_path)).vote.tally
+    assert tally[:-1] == pytest.approx(model.vote.tally[:-1])
+    assert np.isnan(tally[-1])
 
 
 def test_format_version_1_opens():

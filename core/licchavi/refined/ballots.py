@@ -58,7 +58,7 @@ class Ballots:
     def relative_activity(self) -> Floats:
         """Each user's number of coordinates, over the median by voting right."""
         sizes = self.users.sizes.astype(float)
-        return sizes / weighted_quantile(sizes, self.weights, 0.5)
+        return np.asarray(sizes / weighted_quantile(sizes, self.weights, 0.5))
 
     @cached_property
     def say(self) -> Floats:

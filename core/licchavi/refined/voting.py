@@ -107,6 +107,8 @@ def _adjusted_answers(ballots: Ballots, state: State, activity: Floats) -> tuple
         pull = within_spread(ballots, damped.pull(moved + expected), precision, state)
         if ballots.on_scale:
             pull += damped.precision * _needless(ballots, expected)
+        else:  # No scale holds these pulls, so the limit in the skewed norm does.
+            pull *= (users.weights / ballots.weights)[ballots.users.owners]
         pull = within_scale(ballots, pull, precision, center)
         step = ballots.total(ballots.entry_weights * pull) - held * (center - level)
         step = ballots.anchored(step / (stiffness + held))

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import httpx
-from licchavi.published import PublishedModel
 
 from licchavi.errors import InputError
+from licchavi.published import PublishedModel
 from licchavi_server.deployment.folder import Federation
 from licchavi_server.deployment.grid import EnrolledGrid
 from licchavi_server.deployment.link import Link
