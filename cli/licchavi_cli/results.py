@@ -28,11 +28,19 @@ def print_vote(model: PublishedModel, texts: Mapping[str, str]) -> None:
     """Prints the most agreed and the most divisive items."""
     vote, items = model.vote, model.task.items
     header = ["item", "score", "±95%", "tally", "spread", "voters", "text" if texts else ""]
-    for title, chosen in (("Most agreed", most_agreed), ("Most divisive", most_divisive)):
+    tables = {
+        "Most agreed": most_agreed(model, _SHOWN),
+        "Most divisive": most_divisive(model, _SHOWN),
+    }
+    if not len(tables["Most agreed"]):
+        tables = {
+            "Highest scores, from too few voters to rely on": (-vote.score).argsort()[:_SHOWN]
+        }
+    for title, chosen in tables.items():
         figures = (vote.score, MARGIN * vote.uncertainty, vote.tally, vote.disagreement)
         rows = (
             [items[j], *(f[j] for f in figures), round(vote.voters[j]), texts.get(items[j], "")]
-            for j in chosen(model, _SHOWN)
+            for j in chosen
         )
         print_table(title, header, rows)
     if not model.settled:

@@ -95,6 +95,12 @@ def test_fit_and_predict_equal_the_estimator(licchavi, table):
     assert not found.set_index("item")["answered"][asked]
 
 
+def test_a_tiny_table_still_shows_its_scores(licchavi):
+    Path("a.csv").write_text("user,item,value\n1,parks,5\n1,roads,1\n2,parks,4\n")
+    printed = licchavi("fit", "a.csv")
+    assert printed.index("too few voters") < printed.index("parks") < printed.index("roads")
+
+
 def test_comparisons_and_new_items(licchavi):
     Path("duels.csv").write_text("user,winner,loser\n1,c,a\n1,b,a\n2,c,b\n3,c,a\n")
     Path("features.csv").write_text("item,size\na,1\nb,2\nc,3\n")
