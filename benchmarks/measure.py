@@ -47,17 +47,6 @@ def allocated(work: Callable[[], object]) -> int:
         tracemalloc.stop()
 
 
-def resident_growth(work: Callable[[], object]) -> int:
-    """How far ``work`` raises this process's resident memory, in bytes. Needs Linux.
-
-    Unlike `allocated` it sees every library, but not memory that was freed earlier and is reused.
-    """
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = _peak_bytes()
-    work()
-    return _peak_bytes() - before
-
-
 def in_fresh_process(
     module: str, function: str, *arguments: object, python: str | Path = sys.executable
 ) -> Outcome:

@@ -103,7 +103,9 @@ def test_ratings_take_two_exchanges_under_flowers_usual_call(everyone, without_f
     assert result.evaluate_metrics_clientapp[1]["delivered"] == len(NODES)
     assert "Global Arrays" in str(result)
     np.testing.assert_array_equal(result.arrays["center"].numpy(), result.model.center)
-    assert list(np.argsort(result.model.vote.score)) == list(np.argsort(VOTES.mean(axis=0)))
+    # Everybody answered, so twelve voters and W = 4 keep three quarters of each difference.
+    gaps = np.diff(result.model.vote.score)
+    np.testing.assert_allclose(gaps, 0.75 * np.diff(VOTES.mean(axis=0)), atol=1e-6)
     assert not np.allclose(everyone.model.vote.score, without_first.model.vote.score)
 
 

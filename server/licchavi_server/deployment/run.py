@@ -60,7 +60,7 @@ def coordinate(federation: Federation, settings: Settings, say: Callable[[str], 
                 max_reply_bytes=settings.max_reply_bytes,
                 fraction_evaluate=0,
             )
-            say(f"Asking {len(voters):,} devices, for up to {settings.deadline:g} s a round.")
+            say(f"Asking the devices ({len(voters):,}), for up to {settings.deadline:g} s a round.")
             result = strategy.start(grid, timeout=settings.deadline)
     except httpx.HTTPError as error:
         raise InputError(
