@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 from licchavi.atomic import write_atomically
 from licchavi.errors import InputError
 from licchavi.files import write_csv
-from licchavi.frames import score_table
+from licchavi.frames import SCORES_FILE, score_table
 from licchavi.published import MODEL_FILE, PublishedModel
 from licchavi_cli.report.page import render
 
 if TYPE_CHECKING:
     from licchavi_simulation.evaluation import AttackComparison, TruthComparison
 
-SCORES_FILE = "scores.csv"
 REPORT_FILE = "report.html"
 
 

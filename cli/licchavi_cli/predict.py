@@ -33,6 +33,7 @@ def predict(
     item_b and value, and optionally user.
     """
     from licchavi import files
+    from licchavi.frames import SCORES_FILE
     from licchavi.losses import load_loss
     from licchavi.newcomers import predict_newcomers
     from licchavi.published import PublishedModel
@@ -49,7 +50,7 @@ def predict(
     )
     if result.unknown:
         say(f"Left out items that the model does not know: {', '.join(result.unknown[:10])}")
-    scores = (folder if folder.is_dir() else folder.parent) / "scores.csv"
+    scores = (folder if folder.is_dir() else folder.parent) / SCORES_FILE
     texts = files.read_items(scores) if scores.is_file() else {}
 
     header = ["item", "prediction", "sd", "low", "high", "answered", "text" * any(texts.values())]

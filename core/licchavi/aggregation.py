@@ -65,7 +65,7 @@ def aggregate_evidence(
     evidence = admit(task, evidence)
     activity = count_activity(task, evidence)
 
-    voting = task
+    as_ratings = None  # The model behind the vote, where that is not the published one.
     covariance: Covariance
     if not len(counted):
         center, covariance, outcome = _prior(task, resilience)
@@ -87,15 +87,15 @@ def aggregate_evidence(
             voting, evidence = _as_ratings(task, evidence)
             ballots = Ballots(voting, evidence, rights)
             refined = refine(ballots, resilience.covariance, progress)
+            as_ratings = SharedModel(voting, *refined.published(ballots))
         outcome = cast_votes(ballots, refined.state, activity, resilience)
 
     shared = SharedModel(task, center, covariance)
-    counting = shared if voting is task else SharedModel(voting, *refined.published(ballots))
     return PublishedModel(
         task,
         center,
         covariance,
-        item_vote(counting, evidence, rights, outcome),
+        item_vote(as_ratings or shared, evidence, rights, outcome),
         resilience,
         participants=len(counted),
         activity=activity_shares(activity),

@@ -26,14 +26,13 @@ def run_rounds(
     send: str = "summary",
     loss: OwnLoss | None = None,
     forged: Sequence[Distribution] = (),
-    forged_right: float = 1.0,
     progress: Progress | None = None,
 ) -> PublishedModel:
     """Summarises and aggregates in turn, until the model settles or the rounds run out.
 
-    ``forged`` posteriors join every round as they are, each with the voting right ``forged_right``.
+    ``forged`` posteriors join every round as they are, each with a voting right of 1.
     """
-    everyone = np.append(rights, np.full(len(forged), forged_right))
+    everyone = np.append(rights, np.ones(len(forged)))
     model = None
     for _ in range(MAX_ROUNDS - 1):
         shared = None if model is None else model.shared

@@ -11,6 +11,8 @@ from licchavi.published import PublishedModel
 from licchavi.tables import as_text, factorize, item_columns
 from licchavi.task import Task
 
+SCORES_FILE = "scores.csv"
+
 
 def vote_frame(model: PublishedModel) -> pd.DataFrame:
     """The collective vote, one row per item. `licchavi.published.Vote` explains the columns."""

@@ -20,10 +20,8 @@ from licchavi.mode import Mode, find_mode
 from licchavi.penalty import Penalty
 from licchavi.personal import personalize
 from licchavi.published import SharedModel
-from licchavi.sampling import MAX_SAMPLES, gaussian_samples, importance_samples
+from licchavi.sampling import gaussian_samples, importance_samples
 from licchavi.task import Task
-
-__all__ = ["MAX_SAMPLES", "SENDS", "gaussians", "local_evidence", "summarize"]
 
 SENDS = ("summary", "samples")
 _TRUST_RADIUS = 2.0

@@ -25,6 +25,14 @@ class Penalty:
     floor: float
 
     @classmethod
+    def of_method(cls, method: str, sizes: Indices, rights: float | Floats) -> "Penalty":
+        """The method's penalty. In the paper's, a user with no right is helped as if it were 1."""
+        if method != "paper":
+            return cls.rounded(sizes)
+        each = np.zeros(len(sizes)) + rights
+        return cls(np.where(each > 0, each, 1.0), 0.0)
+
+    @classmethod
     def rounded(cls, sizes: Indices) -> "Penalty":
         """The refined penalty, for users with this many coordinates.
 

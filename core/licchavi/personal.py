@@ -45,11 +45,7 @@ def personalize(
     none is helped like a user with one.
     """
     local = LocalLoss(shared.task, answers, loss)
-    if shared.task.method == "paper":
-        rights = np.zeros(answers.count) + voting_right
-        penalty = Penalty(np.where(rights > 0, rights, 1.0), 0.0)
-    else:
-        penalty = Penalty.rounded(local.users.sizes)
+    penalty = Penalty.of_method(shared.task.method, local.users.sizes, voting_right)
     return Personal(shared, local, find_mode(local, shared.center, shared.covariance, penalty))
 
 

@@ -57,8 +57,7 @@ def _opinions(model: SharedModel, evidence: Evidence, rights: Floats) -> Floats:
         return np.sign(evidence.information)
     if task.separable:
         return evidence.information / evidence.precision
-    paper = task.method == "paper"
-    penalty = Penalty(rights, 0.0) if paper else Penalty.rounded(evidence.users.sizes)
+    penalty = Penalty.of_method(task.method, evidence.users.sizes, rights)
     mode = quadratic_mode(evidence, model.center, model.covariance, penalty)
     return np.clip(mode.at(evidence.users.owners, evidence.coordinates), -task.reach, task.reach)
 

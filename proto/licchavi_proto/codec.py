@@ -13,9 +13,9 @@ from google.protobuf.message import DecodeError
 
 from licchavi.covariance import Dense, LowRank
 from licchavi.errors import InputError
-from licchavi.local import MAX_SAMPLES
 from licchavi.median import Gaussian, Samples
 from licchavi.published import SharedModel
+from licchavi.sampling import MAX_SAMPLES
 from licchavi.task import Task
 from licchavi_proto import licchavi_pb2 as wire
 from licchavi_proto.packing import (

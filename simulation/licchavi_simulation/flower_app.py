@@ -15,7 +15,7 @@ from flwr.serverapp import Grid, ServerApp
 
 from licchavi.errors import InputError
 from licchavi.files import Dataset, read_dataset, write_csv
-from licchavi.frames import score_table
+from licchavi.frames import SCORES_FILE, score_table
 from licchavi.tables import Prepared, prepare
 from licchavi_simulation.clients import Crowd, simulated_app
 from licchavi_simulation.courier import Courier
@@ -63,7 +63,7 @@ def main(grid: Grid, context: Context) -> None:
     if out is not None:
         out.mkdir(parents=True, exist_ok=True)
         model.save(out)
-        write_csv(votes, out / "scores.csv")
+        write_csv(votes, out / SCORES_FILE)
         print(f"Wrote the scores and the model to {out}")
 
 

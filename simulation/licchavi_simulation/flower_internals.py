@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from flwr.app import ConfigRecord, Message, Metadata, MetricRecord
+from flwr.app import ConfigRecord, Metadata, MetricRecord
 from flwr.app.message.message import make_message
 from flwr.app.message.recorddict import RecordType
 from flwr.common import serde
@@ -19,7 +19,6 @@ __all__ = [
     "copy_metadata",
     "join_run",
     "make_message",
-    "set_message_id",
     "transmit",
 ]
 
@@ -35,11 +34,6 @@ def join_run() -> Run:
     if TaskIdentity._node_id is None:
         TaskIdentity.node_id = SUPERLINK_NODE_ID
     return Run.create_empty(TaskIdentity.run_id)
-
-
-def set_message_id(message: Message, message_id: str) -> None:
-    """Name a message in place, as Flower's own Grids do."""
-    vars(message.metadata)["_message_id"] = message_id
 
 
 def copy_metadata(metadata: Metadata) -> Metadata:

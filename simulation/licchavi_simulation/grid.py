@@ -7,9 +7,9 @@ from logging import getLogger
 
 from flwr.app import ArrayRecord, Context, Error, Message, RecordDict
 from flwr.clientapp import ClientApp
-from flwr.serverapp import Grid
 
 from licchavi.errors import InputError
+from licchavi_server.own_grid import OwnGrid, set_message_id
 from licchavi_simulation.flower_internals import (
     SUPERLINK_NODE_ID,
     ErrorCode,
@@ -18,14 +18,13 @@ from licchavi_simulation.flower_internals import (
     copy_metadata,
     join_run,
     make_message,
-    set_message_id,
     transmit,
 )
 
 _log = getLogger(__name__)
 
 
-class LocalGrid(Grid):
+class LocalGrid(OwnGrid):
     """Run a ClientApp on `num_nodes` nodes in this process, under any Flower strategy.
 
     Each node has its own `Context`, with "partition-id" and "num-partitions" in its node config
@@ -64,17 +63,6 @@ class LocalGrid(Grid):
     def run(self) -> Run:
         """The run that this Grid works in."""
         return self._run
-
-    def create_message(
-        self,
-        content: RecordDict,
-        message_type: str,
-        dst_node_id: int,
-        group_id: str,
-        ttl: float | None = None,
-    ) -> Message:
-        """Create a message, as the `Message` constructor does."""
-        return Message(content, dst_node_id, message_type, ttl=ttl, group_id=group_id)
 
     def get_node_ids(self) -> list[int]:
         """Return the nodes' ids, by partition."""

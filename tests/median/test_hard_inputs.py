@@ -3,10 +3,10 @@
 import doctest
 import subprocess
 import sys
-import tracemalloc
 
 import numpy as np
 import pytest
+from benchmarks.measure import allocated
 
 from licchavi.errors import ConvergenceWarning, InputError
 from licchavi.median import Gaussian, Samples, matrix, matrix_qrgm, qrgm, vector
@@ -18,15 +18,6 @@ widths = pytest.mark.parametrize("d", [1, 3, 5000])
 
 def cloud(d, count=11):
     return np.random.default_rng(d).normal(size=(count, d))
-
-
-def peak_bytes(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @widths
@@ -218,7 +209,7 @@ def test_inputs_are_neither_changed_nor_shared(d):
 def test_wide_float32_is_not_copied_and_loses_no_precision(shape, resilience):
     points = np.random.default_rng(0).random(shape, np.float32)
     points[::3] *= 50
-    assert peak_bytes(lambda: qrgm(points, resilience=resilience)) < points.nbytes / 4
+    assert allocated(lambda: qrgm(points, resilience=resilience)) < points.nbytes / 4
     result = qrgm(points, resilience=resilience)
     exact = qrgm(points.astype(float), resilience=resilience, tol=1e-11).value
     scale = np.median(np.linalg.norm(points - exact, axis=1))
@@ -227,13 +218,13 @@ def test_wide_float32_is_not_copied_and_loses_no_precision(shape, resilience):
 
 def test_no_matrix_is_held_per_sample():
     points = cloud(100, 5000)
-    assert peak_bytes(lambda: matrix_qrgm(points, resilience=0)) < 3 * points.nbytes
+    assert allocated(lambda: matrix_qrgm(points, resilience=0)) < 3 * points.nbytes
 
 
 def test_memory_follows_the_coordinates_that_users_gave():
     rng, d = np.random.default_rng(0), 50_000
     users = [Gaussian([1, 2], 0.1, rng.choice(d, 2, replace=False), 1.0) for _ in range(1000)]
-    assert peak_bytes(lambda: qrgm(users, center=np.zeros(d))) < 50 * 8 * d
+    assert allocated(lambda: qrgm(users, center=np.zeros(d))) < 50 * 8 * d
 
 
 def test_importing_needs_neither_pandas_nor_scipy():

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from licchavi.covariance import Dense, LowRank
-from licchavi.local import MAX_SAMPLES
 from licchavi.median import Gaussian, Samples
 from licchavi.published import SharedModel
+from licchavi.sampling import MAX_SAMPLES
 from licchavi.task import Task
 from licchavi_proto import licchavi_pb2 as wire
 from licchavi_proto import records

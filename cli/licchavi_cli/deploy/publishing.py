@@ -1,12 +1,11 @@
 """Running the algorithm on a federation, and publishing the result in one step."""
 
-import os
 import shutil
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from licchavi.atomic import write_atomically
+from licchavi.atomic import sync_folder, write_atomically
 from licchavi.errors import InputError
 from licchavi_cli.deploy.processes import alone
 from licchavi_cli.outputs import write_outputs
@@ -57,17 +56,9 @@ def publish(federation: Federation, name: str, fill: Callable[[Path], None]) -> 
     draft.mkdir(parents=True)
     fill(draft)
     result = draft.rename(federation.results / name)
-    _sync(federation.results)
+    sync_folder(federation.results)
     link = federation.root / ".published"
     link.unlink(missing_ok=True)
     link.symlink_to(result.relative_to(federation.root), target_is_directory=True)
     link.replace(federation.published)
-    _sync(federation.root)
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync_folder(federation.root)

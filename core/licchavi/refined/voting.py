@@ -43,8 +43,8 @@ def cast_votes(ballots: Ballots, state: State, activity: Floats, resilience: Res
     rights = ballots.rights[ballots.users.owners]
     voters = ballots.total(rights)
 
-    def widened(values: Floats, elsewhere: float = 0.0) -> Floats:
-        full = np.full(task.dimension, elsewhere)
+    def widened(values: Floats) -> Floats:
+        full = np.zeros(task.dimension)
         full[ballots.touched] = values
         return full
 

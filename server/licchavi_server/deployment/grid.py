@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import httpx
 from flwr.app import Error, Message, RecordDict
 from flwr.common.constant import SUPERLINK_NODE_ID, ErrorCode
-from flwr.serverapp import Grid
 from flwr.supercore.inflatable.inflatable_object import get_object_head_values_from_object_content
 from flwr.supercore.inflatable.inflatable_utils import inflate_object_from_contents
 from flwr.supercore.run import Run
@@ -15,6 +14,7 @@ from flwr.supercore.run import Run
 from licchavi_server.deployment.link import OpenRun
 from licchavi_server.deployment.roster import Enrolment
 from licchavi_server.deployment.routes import MAX_REPLY_OBJECTS
+from licchavi_server.own_grid import OwnGrid, set_message_id
 
 _POLL_SECONDS = 0.5
 _MAX_COPIES = 3
@@ -34,7 +34,7 @@ class _Exchange:
     uploads: dict[str, dict[str, bytes]] = field(default_factory=dict)
 
 
-class EnrolledGrid(Grid):
+class EnrolledGrid(OwnGrid):
     """Every enrolled device is a node, connected or not; nothing else is.
 
     A device that connects late, or restarts, gets its message until the deadline. A reply takes
@@ -65,16 +65,6 @@ class EnrolledGrid(Grid):
     def set_run(self, run: Run) -> None:
         self._link.run = run
 
-    def create_message(
-        self,
-        content: RecordDict,
-        message_type: str,
-        dst_node_id: int,
-        group_id: str,
-        ttl: float | None = None,
-    ) -> Message:
-        return Message(content, dst_node_id, message_type, ttl=ttl, group_id=group_id)
-
     def get_node_ids(self) -> list[int]:
         return list(self.devices)
 
@@ -82,7 +72,7 @@ class EnrolledGrid(Grid):
         message_ids = []
         for message in messages:
             message_ids.append(message_id := message.object_id)
-            message.metadata.__dict__["_message_id"] = message_id
+            set_message_id(message, message_id)
             self._open[message_id] = _Exchange(message, self.devices[message.metadata.dst_node_id])
         self._deliver()
         return message_ids
